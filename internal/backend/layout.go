@@ -1,0 +1,100 @@
+package backend
+
+import "math"
+
+// The geometry of dense SIFT, equal to VLFeat's with a flat window. A patch is
+// 4×4 bins, BinSize pixels apart, and patches are BinSize apart too, so
+// neighbours share bins: bin (i, j) of a level is centred on pixel (3i, 3j), and
+// patch (c, r) is made of bins c..c+3 by r..r+3.
+const (
+	BinSize      = 3
+	BinsASide    = 4
+	Orientations = 8
+	SIFTDims     = BinsASide * BinsASide * Orientations
+	patchSpan    = BinSize*(BinsASide-1) + 1
+
+	// MinContrast is the length under which a raw descriptor becomes zero. It is
+	// about one grey level on one pixel; below it, normalising would blow up the
+	// rounding noise of resampling a flat area.
+	MinContrast = 1e-4
+	// SIFTClamp caps a normalised descriptor's values before it is normalised again.
+	SIFTClamp = 0.2
+)
+
+// Image is a grey picture and how to sample it.
+type Image struct {
+	Width, Height int
+	Pix           []float32 // in [0, 1], row by row
+	Sampling
+}
+
+// Sampling describes the pyramid and the descriptor.
+type Sampling struct {
+	Scales int     // the most levels; those too small for a patch are left out
+	Factor float64 // each level is this many times smaller than the last
+	Root   bool    // RootSIFT: divide by the sum, then take square roots
+}
+
+// Level is one image of the pyramid. Each of its pixels is the mean of the area
+// of level 0 that it covers.
+type Level struct {
+	Width, Height int
+	Xs, Ys        []float32 // centres of its columns and rows of patches, in level 0
+	First         int       // index of its first patch; the rest follow row by row
+}
+
+// Layout places every patch of an image.
+type Layout struct {
+	Levels  []Level
+	Patches int
+}
+
+// Layout returns the pyramid of a width × height image.
+func (s Sampling) Layout(width, height int) Layout {
+	var l Layout
+	for i := range s.Scales {
+		shrink := math.Pow(s.Factor, float64(i))
+		w, h := int(math.Round(float64(width)/shrink)), int(math.Round(float64(height)/shrink))
+		if min(w, h) < patchSpan {
+			break
+		}
+		level := Level{Width: w, Height: h, Xs: centres(w, width), Ys: centres(h, height), First: l.Patches}
+		l.Levels = append(l.Levels, level)
+		l.Patches += len(level.Xs) * len(level.Ys)
+	}
+	return l
+}
+
+func centres(size, fullSize int) []float32 {
+	c := make([]float32, (size-patchSpan)/BinSize+1)
+	for i := range c {
+		c[i] = float32(float64((i*BinSize+patchSpan/2)*fullSize) / float64(size))
+	}
+	return c
+}
+
+// Centres lists every patch's centre.
+func (l Layout) Centres() []Point {
+	points := make([]Point, 0, l.Patches)
+	for _, level := range l.Levels {
+		for _, y := range level.Ys {
+			for _, x := range level.Xs {
+				points = append(points, Point{x, y})
+			}
+		}
+	}
+	return points
+}
+
+// BinWeights stand in for SIFT's Gaussian window (σ of two bins): each is the
+// window's mean over the pixels that feed that bin, along one axis.
+func BinWeights() (weights [BinsASide]float64) {
+	for bin := range weights {
+		offset := BinSize * (float64(bin) - (BinsASide-1)/2.0)
+		for x := 1 - BinSize; x < BinSize; x++ {
+			z := (float64(x) - offset) / (2 * BinSize)
+			weights[bin] += math.Exp(-z*z/2) / (2*BinSize - 1)
+		}
+	}
+	return weights
+}
