@@ -1,0 +1,1 @@
+# The CUDA back end's targets; the root Makefile includes this file.

@@ -1,0 +1,15 @@
+package gpu
+
+import (
+	"errors"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+var errNotBuilt = errors.New("this program was built without CUDA (it needs -tags cuda on linux/amd64)")
+
+// Open starts the back end on the chosen cards.
+func Open(backend.GPUOptions) (backend.Device, error) { return nil, errNotBuilt }
+
+// Cards describes each visible card.
+func Cards() ([]string, error) { return nil, errNotBuilt }
