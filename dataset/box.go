@@ -1,0 +1,56 @@
+package dataset
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// Box is a half-open rectangle in the 0-based pixels of the upright image.
+// Its JSON form is [x0, y0, x1, y1].
+type Box struct{ X0, Y0, X1, Y1 float64 }
+
+// Width is 0 for a box that is inside out.
+func (b Box) Width() float64 { return max(b.X1-b.X0, 0) }
+
+// Height is 0 for a box that is inside out.
+func (b Box) Height() float64 { return max(b.Y1-b.Y0, 0) }
+
+// Area is in pixels.
+func (b Box) Area() float64 { return b.Width() * b.Height() }
+
+// Intersect returns the part of b inside other, which may have no area.
+func (b Box) Intersect(other Box) Box {
+	return Box{max(b.X0, other.X0), max(b.Y0, other.Y0), min(b.X1, other.X1), min(b.Y1, other.Y1)}
+}
+
+// IoU is the area of the intersection over that of the union, or 0 if either
+// box is empty.
+func (b Box) IoU(other Box) float64 {
+	if shared := b.Intersect(other).Area(); shared > 0 {
+		return shared / (b.Area() + other.Area() - shared)
+	}
+	return 0
+}
+
+// MarshalJSON writes [x0, y0, x1, y1].
+func (b Box) MarshalJSON() ([]byte, error) { return json.Marshal([4]float64{b.X0, b.Y0, b.X1, b.Y1}) }
+
+// UnmarshalJSON reads [x0, y0, x1, y1].
+func (b *Box) UnmarshalJSON(data []byte) error {
+	var v []float64
+	if err := json.Unmarshal(data, &v); err != nil {
+		return err
+	}
+	if len(v) != 4 {
+		return fmt.Errorf("a box has 4 numbers, not %d", len(v))
+	}
+	*b = Box{v[0], v[1], v[2], v[3]}
+	return nil
+}
+
+func (b Box) scaled(x, y float64) Box { return Box{b.X0 * x, b.Y0 * y, b.X1 * x, b.Y1 * y} }
+
+// overhang is how far b reaches outside an image, in pixels.
+func (b Box) overhang(width, height float64) float64 {
+	return max(0, -b.X0, -b.Y0, b.X1-width, b.Y1-height)
+}

@@ -1,0 +1,87 @@
+// Package dataset reads labelled images in the PASCAL VOC, COCO and YOLO
+// formats, and reads and writes detections.
+package dataset
+
+import (
+	"fmt"
+	"image"
+
+	"github.com/fishervec/fishervec/internal/imagefile"
+)
+
+// Set is a list of labelled images. Open reads one. To make one by hand, fill
+// in Classes and each image's Path and Objects.
+type Set struct {
+	Classes []string // those that have an object in Images
+	Images  []Image
+
+	Problems []Problem // what Open mended or left out, for the user to see
+	Format   string    // "voc", "coco" or "yolo"
+	Splits   []string  // the dataset's own; without any, Open holds out a share
+	Note     string    // how the images were chosen, if not by the split's own name
+
+	categories []category
+}
+
+// Image is one labelled picture. Without objects it is a negative example.
+type Image struct {
+	ID            string // distinct in its set: the file's name without extension, where that is enough
+	Path          string
+	Width, Height int // upright; 0 if unknown
+	Objects       []Object
+
+	cocoID  cocoID
+	failure error // why the file and its boxes cannot be used
+}
+
+// Object is one labelled thing.
+type Object struct {
+	Class     string
+	Box       Box
+	Difficult bool    // VOC: neither finding it nor missing it counts
+	Crowd     bool    // COCO: a region of many objects, ignored likewise
+	Area      float64 // COCO: the area of its outline; 0 stands for the box's
+}
+
+// Problem is something wrong with one file of a dataset.
+type Problem struct {
+	File    string `json:"file"`
+	Message string `json:"message"`
+}
+
+func (p Problem) String() string { return p.File + ": " + p.Message }
+
+// Detection is one thing that a detector found.
+type Detection struct {
+	Class string  `json:"class"`
+	Score float64 `json:"score"`
+	Box   Box     `json:"box"`
+}
+
+// Result is the detections in one image file: one line of JSON Lines.
+type Result struct {
+	Image      string      `json:"image"`
+	Width      int         `json:"width"`
+	Height     int         `json:"height"`
+	Detections []Detection `json:"detections"`
+}
+
+// Load returns the upright pixels that the boxes fit, or an error that names
+// the file.
+func (im Image) Load() (image.Image, error) {
+	if im.failure != nil {
+		return nil, im.failure
+	}
+	pixels, err := imagefile.Open(im.Path)
+	if err != nil {
+		return nil, err
+	}
+	if size := pixels.Bounds().Size(); im.Width > 0 && im.Height > 0 && size != image.Pt(im.Width, im.Height) {
+		return nil, fmt.Errorf("%s: the image is %d×%d, but its boxes are for %d×%d", im.Path, size.X, size.Y, im.Width, im.Height)
+	}
+	return pixels, nil
+}
+
+// ReadImage decodes a JPEG, PNG, WebP, TIFF, BMP or GIF file, and turns it
+// upright as its EXIF orientation says.
+func ReadImage(path string) (image.Image, error) { return imagefile.Open(path) }

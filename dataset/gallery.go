@@ -1,0 +1,85 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/imagefile"
+)
+
+var errNoImage = errors.New("the image is missing")
+
+// gallery is the image files that a dataset's labels may refer to.
+type gallery struct{ index }
+
+func newGallery(files []string) gallery { return gallery{newIndex(filter(files, imagefile.IsImage))} }
+
+// gallery returns the images for labels that give these names: those in the
+// folder that the user chose, or under the dataset's own. Only if none is
+// there does it look next door, lest one missing image be replaced by another
+// dataset's of the same name.
+func (t tree) gallery(names []string) gallery {
+	if t.chosen != nil {
+		return *t.chosen
+	}
+	own := newGallery(t.files)
+	if slices.ContainsFunc(names, own.has) {
+		return own
+	}
+	if nearby := newGallery(imagesNear(t.root)); slices.ContainsFunc(names, nearby.has) {
+		return nearby
+	}
+	return own
+}
+
+// imagesNear lists the parent of dir and its folders. It goes deeper only
+// where a name promises images, as with images/train beside labels/train.
+func imagesNear(dir string) []string {
+	files, siblings := children(parent(dir))
+	for _, sibling := range siblings {
+		inside, _ := children(sibling)
+		if isImageFolder(filepath.Base(sibling)) {
+			inside, _ = imagefile.Walk(sibling)
+		}
+		files = append(files, inside...)
+	}
+	twin, _ := imagefile.Walk(filepath.Join(parent(parent(dir)), "images", baseName(dir)))
+	return append(files, twin...)
+}
+
+// locate returns the image that a label file means by a name. With an error,
+// it returns where the image was expected.
+func (g gallery) locate(name, label string) (string, error) {
+	var matches []string
+	for _, i := range g.find(name, label) {
+		if !belongsElsewhere(g.paths[i], name, label) {
+			matches = append(matches, g.paths[i])
+		}
+	}
+	if len(matches) == 1 {
+		return matches[0], nil
+	}
+	written := filepath.FromSlash(slashed(name))
+	beside := filepath.Join(filepath.Dir(label), written)
+	switch {
+	case len(matches) > 1:
+		return beside, fmt.Errorf("its image could be any of %s; say which folder holds the images (--images)", some(matches))
+	case filepath.IsAbs(written) && isFile(written):
+		return written, nil
+	case isFile(beside) && beside != label:
+		return beside, nil
+	}
+	return beside, fmt.Errorf("%w: found no %q", errNoImage, path.Base(slashed(name)))
+}
+
+// belongsElsewhere is true of test/1.jpg when train/1.xml has lost its image.
+func belongsElsewhere(file, name, label string) bool {
+	is, wanted := folderRole(file), folderRole(name)
+	if wanted == noRole {
+		wanted = folderRole(label)
+	}
+	return is != noRole && wanted != noRole && is != wanted
+}

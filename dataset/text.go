@@ -1,0 +1,125 @@
+package dataset
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Limits on what is read. Each is checked before the memory is spent.
+const (
+	maxLabelBytes = 16 << 20 // one image's XML or text, and data.yaml
+	maxListBytes  = 1 << 30  // COCO JSON, lists of images, and detections
+	maxNesting    = 100      // of XML elements
+	maxCoordinate = 1e9
+)
+
+// fileError is a fault in one file.
+type fileError struct {
+	file  string
+	cause error
+}
+
+func (e *fileError) Error() string { return e.file + ": " + e.cause.Error() }
+func (e *fileError) Unwrap() error { return e.cause }
+
+// inFile names the file in an error, once.
+func inFile(file string, err error) error {
+	if _, named := errors.AsType[*fileError](err); named || err == nil {
+		return err
+	}
+	if system, ok := errors.AsType[*fs.PathError](err); ok && system.Path == file {
+		err = system.Err
+	}
+	return &fileError{file, err}
+}
+
+// readText returns a file's text, decoded as its byte-order mark says.
+func readText(file string, limit int64) ([]byte, error) {
+	info, err := os.Stat(file)
+	switch {
+	case err != nil:
+		return nil, inFile(file, err)
+	case !info.Mode().IsRegular():
+		return nil, inFile(file, errors.New("not a regular file"))
+	case info.Size() > limit:
+		return nil, inFile(file, fmt.Errorf("the file is too large: over the limit of %d MiB", limit>>20))
+	}
+	data, err := os.ReadFile(file)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data, inFile(file, err)
+}
+
+// lines yields each line that is not blank, trimmed, with its number.
+func lines(text []byte) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		n := 0
+		for line := range bytes.Lines(text) {
+			for piece := range bytes.SplitSeq(bytes.TrimRight(line, "\r\n"), []byte("\r")) {
+				n++
+				if piece = bytes.TrimSpace(piece); len(piece) > 0 && !yield(n, string(piece)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// cleanName makes names that look the same equal.
+func cleanName(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
+
+func parseNumber(text string) (float64, error) {
+	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	switch {
+	case err != nil && strings.Contains(text, ","):
+		return 0, fmt.Errorf("%.40q is not a number; write decimals with a point, and no commas", text)
+	case err != nil || math.IsNaN(v):
+		return 0, fmt.Errorf("%.40q is not a number", text)
+	case math.Abs(v) > maxCoordinate:
+		return 0, fmt.Errorf("%.40q is out of range", text)
+	}
+	return v, nil
+}
+
+func parseNumbers(texts []string) ([]float64, error) {
+	values := make([]float64, len(texts))
+	for i, text := range texts {
+		var err error
+		if values[i], err = parseNumber(text); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// parseFlag reads the ways in which tools write yes and no.
+func parseFlag(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "", "0", "0.0", "false", "no", "null", "none", "unspecified":
+		return false, nil
+	case "1", "1.0", "true", "yes":
+		return true, nil
+	}
+	return false, fmt.Errorf("%.40q is neither 0 nor 1", text)
+}
+
+// some lists the first few of many names.
+func some(names []string) string {
+	const few = 8
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
+}
