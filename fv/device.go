@@ -1,0 +1,122 @@
+package fv
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fishervec/fishervec/cpu"
+	"github.com/fishervec/fishervec/gpu"
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/isa"
+	"github.com/fishervec/fishervec/internal/parallel"
+)
+
+// Target names the hardware to use: "auto", "cpu", "cuda", or "cuda:" and a list such as "0,2".
+type Target string
+
+const (
+	// Auto is the first GPU if there is one, and otherwise the CPU. So is the empty Target.
+	Auto Target = "auto"
+	// CPU is the processor, with the widest vector instructions that it has.
+	CPU Target = "cpu"
+)
+
+// ErrTarget is wrapped by the error for a Target that is not well formed.
+var ErrTarget = errors.New("want auto, cpu, cuda or cuda:N[,N...]")
+
+// CUDA names GPUs by their place among those that CUDA_VISIBLE_DEVICES leaves
+// visible; none means all. Photos are spread over them. It never falls back to
+// the CPU, and needs a program built with -tags cuda.
+func CUDA(cards ...int) Target {
+	target, separator := "cuda", ":"
+	for _, card := range cards {
+		target, separator = target+separator+strconv.Itoa(card), ","
+	}
+	return Target(target)
+}
+
+func (t Target) cards() ([]int, error) {
+	if t == CUDA() {
+		return nil, nil
+	}
+	list, isCUDA := strings.CutPrefix(string(t), "cuda:")
+	var cards []int
+	for field := range strings.SplitSeq(list, ",") {
+		card, err := strconv.Atoi(field)
+		if !isCUDA || err != nil || card < 0 || slices.Contains(cards, card) {
+			return nil, fmt.Errorf("device %q: %w", string(t), ErrTarget)
+		}
+		cards = append(cards, card)
+	}
+	return cards, nil
+}
+
+// DeviceConfig says what a Device may use. The zero value is the default.
+type DeviceConfig struct {
+	Target    Target
+	Threads   int   // on the host; 0 is every core
+	GPUMemory int64 // the most bytes to hold on each card; 0 chooses from what is free
+}
+
+// Device is the hardware that models run on. Close its models before it.
+type Device engine.Device
+
+// Open opens the target with the default configuration.
+func Open(target Target) (*Device, error) { return OpenWith(DeviceConfig{Target: target}) }
+
+// OpenWith opens a device.
+func OpenWith(c DeviceConfig) (*Device, error) {
+	if c.Threads < 0 || c.GPUMemory < 0 {
+		return nil, errors.New("threads and GPU memory cannot be negative")
+	}
+	pool := parallel.NewPool(c.Threads)
+	var fallback error
+	if c.Target != CPU {
+		automatic := c.Target == Auto || c.Target == ""
+		if automatic {
+			c.Target = CUDA(0)
+		}
+		cards, err := c.Target.cards()
+		if err != nil {
+			return nil, err
+		}
+		b, err := gpu.Open(backend.GPUOptions{Cards: cards, Memory: c.GPUMemory})
+		if err == nil {
+			return (*Device)(engine.NewDevice(b, pool, nil)), nil
+		}
+		if !automatic {
+			return nil, fmt.Errorf("device %s: %w", c.Target, err)
+		}
+		fallback = err
+	}
+	return (*Device)(engine.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best(), Pool: pool}), pool, fallback)), nil
+}
+
+// GPUs describes each visible card, in the order that [CUDA] counts them, or says why there is none.
+func GPUs() ([]string, error) { return gpu.Cards() }
+
+func (d *Device) engine() *engine.Device { return (*engine.Device)(d) }
+
+// String describes the hardware that was chosen.
+func (d *Device) String() string { return d.engine().Backend().Name() }
+
+// Fallback is why [Auto] chose the CPU. It is nil in every other case.
+func (d *Device) Fallback() error { return d.engine().Fallback() }
+
+// Threads is the number of host threads that a call may use.
+func (d *Device) Threads() int { return d.engine().Pool().Threads() }
+
+// Close frees the device.
+func (d *Device) Close() error { return d.engine().Backend().Close() }
+
+// Progress says that Done of a stage's Total steps are finished. A stage starts
+// with Done 0, and one that converges may end before Total. Callbacks that
+// take it are called one at a time.
+type Progress struct {
+	Stage       string
+	Done, Total int
+}

@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// MaxWindows is the most windows that one call takes.
+const MaxWindows = 1_000_000
+
+// maxMagnitude keeps squares, and sums of them, finite in float32.
+const maxMagnitude = 1e12
+
+// CheckRange refuses a setting outside [low, high], and a NaN.
+func CheckRange[T int | float64](name string, value, low, high T) error {
+	if value >= low && value <= high {
+		return nil
+	}
+	return fmt.Errorf("%s is %v; it must be from %v to %v", name, value, low, high)
+}
+
+// CheckMatrix refuses a matrix of another shape (-1 matches any count), or with a value that is not finite or is huge.
+func CheckMatrix(name string, m backend.Matrix, rows, cols int) error {
+	switch {
+	case m.Rows < 0 || m.Cols < 0 || len(m.Data) != m.Rows*m.Cols:
+		return fmt.Errorf("%s: %d values do not fill %d×%d", name, len(m.Data), m.Rows, m.Cols)
+	case rows >= 0 && m.Rows != rows:
+		return fmt.Errorf("%s: %d rows, want %d", name, m.Rows, rows)
+	case cols >= 0 && m.Cols != cols:
+		return fmt.Errorf("%s: %d values a row, want %d", name, m.Cols, cols)
+	}
+	usable := func(v float32) bool { return math.Abs(float64(v)) <= maxMagnitude }
+	if i := slices.IndexFunc(m.Data, func(v float32) bool { return !usable(v) }); i >= 0 {
+		return fmt.Errorf("%s: row %d holds %v; values must be finite and within ±%g", name, i/m.Cols, m.Data[i], maxMagnitude)
+	}
+	return nil
+}
+
+// CheckVector is CheckMatrix for n values.
+func CheckVector(name string, v []float32, n int) error {
+	return CheckMatrix(name, backend.Matrix{Rows: 1, Cols: len(v), Data: v}, 1, n)
+}

@@ -1,0 +1,108 @@
+package svm
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+)
+
+const (
+	// Classify stops when projected gradients, in units of the margin, lie within this of each other.
+	gradientSpread = 0.05
+	maxEpochs      = 200
+	ridgeEpochs    = 8
+)
+
+func indices(n int) []int {
+	order := make([]int, n)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+func shuffle(random *rand.Rand, order []int) {
+	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+}
+
+func at(ctx context.Context, examples Examples, i int) (*Example, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return examples.At(i)
+}
+
+// Classify minimises ½‖w‖² + c·Σ max(0, 1 − yᵢ⟨w, xᵢ⟩), for labels of ±1, by dual
+// coordinate descent. Examples that stay at a bound are set aside until the
+// rest have converged, so most are read only a few times.
+func Classify(ctx context.Context, shape Shape, examples Examples, labels []float64, c float64, seed uint64) (Weights, error) {
+	n := examples.Len()
+	w, random := shape.NewWeights(), rand.New(rand.NewPCG(seed, 1))
+	alpha, squares := make([]float64, n), make([]float64, n)
+	active := indices(n)
+	lastLow, lastHigh := math.Inf(-1), math.Inf(1)
+	for range maxEpochs {
+		shuffle(random, active)
+		sawAll := len(active) == n
+		low, high := 0.0, 0.0
+		still := active[:0]
+		for _, i := range active {
+			x, err := at(ctx, examples, i)
+			if err != nil {
+				return w, err
+			}
+			gradient := labels[i]*w.Dot(x) - 1
+			if alpha[i] == 0 && gradient > lastHigh || alpha[i] == c && gradient < lastLow {
+				continue
+			}
+			still = append(still, i)
+			if alpha[i] == 0 && gradient >= 0 || alpha[i] == c && gradient <= 0 {
+				continue
+			}
+			low, high = min(low, gradient), max(high, gradient)
+			if squares[i] == 0 {
+				squares[i] = max(x.square(), 1e-12)
+			}
+			next := min(max(alpha[i]-gradient/squares[i], 0), c)
+			w.add((next-alpha[i])*labels[i], x)
+			alpha[i] = next
+		}
+		active, lastLow, lastHigh = still, low, high
+		if high-low <= gradientSpread {
+			if sawAll {
+				break
+			}
+			active, lastLow, lastHigh = indices(n), math.Inf(-1), math.Inf(1)
+		}
+	}
+	return w, nil
+}
+
+// Ridge minimises lambda·‖w‖² + Σ (yᵢ − ⟨w, xᵢ⟩)² for each of the four targets, by dual coordinate descent.
+func Ridge(ctx context.Context, shape Shape, examples Examples, targets [][4]float64, lambda float64, seed uint64) (models [4]Weights, err error) {
+	for t := range models {
+		models[t] = shape.NewWeights()
+	}
+	random, order := rand.New(rand.NewPCG(seed, 2)), indices(examples.Len())
+	alpha, squares := make([][4]float64, len(order)), make([]float64, len(order))
+	for epoch := range ridgeEpochs {
+		shuffle(random, order)
+		// The examples share a large mean, along which each full step undoes the last. Shorter ones settle.
+		damping := 1 - float64(epoch)/ridgeEpochs
+		for _, i := range order {
+			x, err := at(ctx, examples, i)
+			if err != nil {
+				return models, err
+			}
+			if epoch == 0 {
+				squares[i] = x.square()
+			}
+			for t := range models {
+				step := damping * (targets[i][t] - models[t].Dot(x) - lambda*alpha[i][t]) / (squares[i] + lambda)
+				alpha[i][t] += step
+				models[t].add(step, x)
+			}
+		}
+	}
+	return models, nil
+}

@@ -1,0 +1,130 @@
+// Package svm fits linear models to block-sparse examples that need not fit in memory.
+package svm
+
+import "math"
+
+// DenseLen is the number of plain features that follow an example's blocks. One of them is the caller's bias.
+const DenseLen = 5
+
+// Example is a block-sparse vector. Each block is stored as bytes and a scale,
+// which errs by at most 1/254 of the block's largest value.
+type Example struct {
+	Blocks []int32
+	Scales []float32
+	Values []int8 // an equal number for each block
+	Dense  [DenseLen]float32
+}
+
+// Append quantises blocks, whose values follow each other, and adds them with offset added to their numbers.
+func (x *Example) Append(blocks []int32, values []float32, offset int) {
+	for i, block := range blocks {
+		width := len(values) / len(blocks)
+		start := len(x.Values)
+		x.Values = append(x.Values, make([]int8, width)...)
+		x.Blocks = append(x.Blocks, block+int32(offset))
+		x.Scales = append(x.Scales, Quantize(x.Values[start:], values[i*width:][:width]))
+	}
+}
+
+// Quantize sets out so that scale·out is nearest to values.
+func Quantize(out []int8, values []float32) (scale float32) {
+	var peak uint32 // Magnitudes order as their bits do, and integers compare without branches.
+	for _, v := range values {
+		peak = max(peak, math.Float32bits(v)&^(1<<31))
+	}
+	scale = math.Float32frombits(peak) / math.MaxInt8
+	if scale < 1e-30 {
+		clear(out)
+		return 0
+	}
+	inverse := 1 / scale
+	for i, v := range values {
+		out[i] = int8(int32(v*inverse+128.5) - 128)
+	}
+	return scale
+}
+
+// Block returns the bytes of the i-th stored block.
+func (x *Example) Block(i int) []int8 {
+	width := len(x.Values) / len(x.Blocks)
+	return x.Values[i*width:][:width]
+}
+
+// BlockSquare is the squared length of the i-th stored block.
+func (x *Example) BlockSquare(i int) float64 {
+	sum := 0
+	for _, v := range x.Block(i) {
+		sum += int(v) * int(v)
+	}
+	return float64(sum) * float64(x.Scales[i]) * float64(x.Scales[i])
+}
+
+func (x *Example) square() float64 {
+	sum := 0.0
+	for i := range x.Blocks {
+		sum += x.BlockSquare(i)
+	}
+	for _, v := range x.Dense {
+		sum += float64(v) * float64(v)
+	}
+	return sum
+}
+
+// Examples is a training set.
+type Examples interface {
+	Len() int
+	// At returns example i, which is valid until the next call.
+	At(i int) (*Example, error)
+}
+
+// Shape is the space that examples lie in.
+type Shape struct{ Blocks, Width int }
+
+// Weights is a linear model.
+type Weights struct {
+	Blocks []float32 // Shape.Blocks × Shape.Width
+	Dense  [DenseLen]float32
+}
+
+// NewWeights returns the model that is zero everywhere.
+func (s Shape) NewWeights() Weights { return Weights{Blocks: make([]float32, s.Blocks*s.Width)} }
+
+// Dot applies the model to x.
+func (w *Weights) Dot(x *Example) float64 {
+	sum := float64(dot(w.Blocks, x))
+	for i, v := range x.Dense {
+		sum += float64(v) * float64(w.Dense[i])
+	}
+	return sum
+}
+
+func (w *Weights) add(a float64, x *Example) {
+	axpy(w.Blocks, float32(a), x)
+	for i, v := range x.Dense {
+		w.Dense[i] += float32(a) * v
+	}
+}
+
+func dotPortable(w []float32, x *Example) float32 {
+	var sum float32
+	for i, block := range x.Blocks {
+		values := x.Block(i)
+		row := w[int(block)*len(values):][:len(values)]
+		var s float32
+		for j, v := range values {
+			s += float32(v) * row[j]
+		}
+		sum += x.Scales[i] * s
+	}
+	return sum
+}
+
+func axpyPortable(w []float32, a float32, x *Example) {
+	for i, block := range x.Blocks {
+		values, scale := x.Block(i), a*x.Scales[i]
+		row := w[int(block)*len(values):][:len(values)]
+		for j, v := range values {
+			row[j] += scale * float32(v)
+		}
+	}
+}
