@@ -1,0 +1,57 @@
+// Package cpu is the back end that runs on the host's cores. Its drivers are
+// written once, over a table of kernels that is filled with portable Go, AVX2
+// or AVX-512 code. Programs reach it through package fv.
+package cpu
+
+import (
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/isa"
+	"github.com/fishervec/fishervec/internal/parallel"
+)
+
+type device struct {
+	kernels
+	set     isa.Set
+	threads *parallel.Pool
+
+	pyramids   shelf[pyramid]
+	canvases   shelf[canvas]
+	workspaces shelf[workspace]
+	partials   shelf[sums]
+	drafts     shelf[draft]
+	indexes    shelf[index]
+	poolers    shelf[pooler]
+}
+
+// Open returns the CPU back end. A set that this processor lacks is lowered to the best that it has.
+func Open(o backend.CPUOptions) backend.Device {
+	set, n := min(o.Set, isa.Best()), o.Pool.Threads()
+	return &device{
+		kernels: kernelsFor(set), set: set, threads: o.Pool,
+		pyramids:   make(shelf[pyramid], n),
+		canvases:   make(shelf[canvas], n),
+		workspaces: make(shelf[workspace], n),
+		partials:   make(shelf[sums], 4*n),
+		drafts:     make(shelf[draft], n),
+		indexes:    make(shelf[index], n),
+		poolers:    make(shelf[pooler], n),
+	}
+}
+
+func (d *device) Name() string { return "cpu (" + d.set.String() + ")" }
+
+func (d *device) Close() error {
+	d.pyramids.empty()
+	d.canvases.empty()
+	d.workspaces.empty()
+	d.partials.empty()
+	d.drafts.empty()
+	d.indexes.empty()
+	d.poolers.empty()
+	return nil
+}
+
+// inSpans cuts [0, n) into spans of that size and shares them between the threads.
+func (d *device) inSpans(n, size int, body func(first, count int)) {
+	d.threads.For(ceilDiv(n, size), func(i int) { body(i*size, min(size, n-i*size)) })
+}

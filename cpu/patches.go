@@ -1,0 +1,124 @@
+package cpu
+
+import "github.com/fishervec/fishervec/internal/backend"
+
+// Patches go from pixels to Gaussians a tile at a time, so that descriptors and
+// densities never leave the cache. These sizes fix the order of every sum.
+const (
+	tileRows = 64
+	taskRows = 2048 // what a thread takes at a time
+)
+
+// patches is an opened Source.
+type patches struct {
+	backend.Source
+	count   int
+	pyramid *pyramid // nil for descriptors
+}
+
+func (d *device) openPatches(src backend.Source) patches {
+	if src.Image == nil {
+		return patches{Source: src, count: src.Descriptors.Rows}
+	}
+	p := d.buildPyramid(*src.Image)
+	return patches{Source: src, count: p.Patches, pyramid: p}
+}
+
+func (d *device) closePatches(p patches) {
+	if p.pyramid != nil {
+		d.pyramids.put(p.pyramid)
+	}
+}
+
+// appendCentres appends every patch's centre.
+func (p patches) appendCentres(points []backend.Point) []backend.Point {
+	if p.pyramid != nil {
+		return p.pyramid.appendCentres(points)
+	}
+	return append(points, p.Centres...)
+}
+
+// descriptors returns count padded rows, from where they lie if it can and otherwise in buffer.
+func (d *device) descriptors(buffer []float32, p patches, first, count int) []float32 {
+	if p.pyramid != nil {
+		d.describeRun(buffer[:count*backend.SIFTDims], p.pyramid, first)
+		return buffer[:count*backend.SIFTDims]
+	}
+	dims := p.Descriptors.Cols
+	rows := p.Descriptors.Data[first*dims:][:count*dims]
+	if dims == padded(dims) {
+		return rows
+	}
+	copyRows(buffer, padded(dims), rows, dims, count, dims)
+	return buffer[:count*padded(dims)]
+}
+
+// projection is a Projection laid out for the project kernel.
+type projection struct {
+	inputs, outputs int
+	mean, ones      []float32
+	panels          []float32
+	everyRow        [tileRows]int32
+}
+
+func (d *device) packProjection(p backend.Projection) *projection {
+	in, out := len(p.Mean), p.Basis.Rows
+	packed := &projection{
+		inputs: in, outputs: out,
+		mean: make([]float32, padded(in)), ones: paddedOnes(in), panels: make([]float32, in*padded(out)),
+	}
+	copy(packed.mean, p.Mean)
+	for i := range packed.everyRow {
+		packed.everyRow[i] = int32(i)
+	}
+	for j := range out {
+		first, width := d.panelOf(j, out)
+		for i, v := range p.Basis.Row(j) {
+			packed.panels[first*in+i*width+j-first] = v
+		}
+	}
+	return packed
+}
+
+// panelOf returns the first column and the width of the panel that holds a column.
+func (k *kernels) panelOf(column, columns int) (first, width int) {
+	first = column / k.panel * k.panel
+	return first, min(k.panel, padded(columns)-first)
+}
+
+// readTile writes up to tileRows patches to dst as padded rows, projected unless
+// by is nil, and fills their last group with finite rows.
+func (d *device) readTile(dst []float32, w *workspace, p patches, by *projection, first, count int) {
+	if by == nil {
+		rows := d.descriptors(dst, p, first, count)
+		if &rows[0] != &dst[0] {
+			copy(dst, rows)
+		}
+		clear(dst[len(rows) : len(rows)/count*roundUp(count, rowGroup)])
+		return
+	}
+	stride := len(by.mean)
+	w.centred = resize(w.centred, roundUp(count, rowGroup)*stride)
+	d.standardize(w.centred, d.descriptors(w.centred, p, first, count), by.everyRow[:count], by.mean, by.ones)
+	clear(w.centred[count*stride:])
+	for j := 0; j < by.outputs; j += d.panel {
+		_, width := d.panelOf(j, by.outputs)
+		d.project(dst[j:], padded(by.outputs), w.centred, stride, by.panels[j*by.inputs:], width, by.inputs)
+	}
+}
+
+func (d *device) Project(x backend.Matrix, p backend.Projection) (backend.Matrix, error) {
+	by, src := d.packProjection(p), d.openPatches(backend.Source{Descriptors: x})
+	out := backend.NewMatrix(x.Rows, by.outputs)
+	d.inSpans(x.Rows, taskRows, func(first, count int) {
+		w := d.workspaces.take()
+		defer d.workspaces.put(w)
+		w.points = resize(w.points, tileRows*padded(out.Cols))
+		for at := first; at < first+count; at += tileRows {
+			n := min(tileRows, first+count-at)
+			d.readTile(w.points, w, src, by, at, n)
+			copyRows(out.Data[at*out.Cols:], out.Cols, w.points, padded(out.Cols), n, out.Cols)
+		}
+	})
+	return out, nil
+}

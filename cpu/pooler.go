@@ -1,0 +1,207 @@
+package cpu
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+const (
+	// batchWindows are pooled together: their blocks for one cell fit the first-level cache.
+	batchWindows = 64
+	// maxMembers bounds each of split's lists. A crowded Gaussian gets smaller batches.
+	maxMembers = 1 << 18
+)
+
+// pooler sums windows' blocks without ever holding a whole vector. It goes
+// Gaussian by Gaussian, so that one Gaussian's entries and weights stay in the
+// second-level cache while every window uses them. A window's sums do not
+// depend on which others are pooled with it.
+type pooler struct {
+	*scene
+	grid, windows int
+	normalization backend.Normalization
+
+	// Strips, by row of cells, then group of columns, then window.
+	stripBands []int32
+	stripEdges []float32
+
+	members          []int32
+	ends             [stripColumns * batchWindows]int32
+	slots, stops     [batchWindows]int32
+	blocks, roots    []float32
+	energies, scales [batchWindows]float32
+
+	tally   tally
+	harvest harvest
+}
+
+// batch is the non-empty blocks that some windows have for one region and Gaussian.
+// Under SignedSqrt the square roots are already taken.
+type batch struct {
+	region, gaussian int
+	firstWindow      int
+	slots            []int32   // each block's window, counted from firstWindow
+	blocks           []float32 // rows of padded first and padded second moments
+	energies         []float32 // their squared lengths
+	scales           []float32 // under Intra what brings each to unit length, and otherwise 1
+}
+
+func (s *scene) newPooler(w backend.Windows, first, count int, n backend.Normalization) *pooler {
+	p := s.poolers.take()
+	p.scene, p.grid, p.windows, p.normalization = s, w.Grid, count, n
+	p.blocks = resize(p.blocks, batchWindows*2*s.stride)
+	p.roots = zeroed(p.roots, len(p.blocks))
+	strips := w.Grid * ceilDiv(w.Grid, stripColumns) * count
+	p.stripBands, p.stripEdges = resize(p.stripBands, 2*strips), resize(p.stripEdges, stripEdges*strips)
+	for i := range count {
+		xs, ys := w.At(first + i)
+		strip := i
+		for row := range w.Grid {
+			for column := 0; column < w.Grid; column += stripColumns {
+				p.stripBands[2*strip], p.stripBands[2*strip+1] = int32(s.band(ys[row])), int32(s.band(ys[row+1])+1)
+				edges := p.stripEdges[strip*stripEdges:]
+				edges[0], edges[1] = ys[row], ys[row+1]
+				for c := range stripColumns + 1 {
+					edges[2+c] = xs[min(column+c, w.Grid)]
+				}
+				strip += count
+			}
+		}
+	}
+	return p
+}
+
+func (p *pooler) release() {
+	shelf := p.poolers
+	p.scene = nil
+	shelf.put(p)
+}
+
+// walk visits the windows' non-empty blocks, each window's in one fixed order.
+// Wanted is nil for all of them, or has a flag for each Gaussian and region.
+func (p *pooler) walk(wanted []bool, visit func(batch)) {
+	regions := backend.Regions(p.grid)
+	want := slices.Repeat([]bool{true}, regions)
+	for k := range p.components {
+		if wanted != nil {
+			want = wanted[k*regions:][:regions]
+		}
+		entries := int(p.firsts[k+1] - p.firsts[k])
+		if entries == 0 || !slices.Contains(want, true) {
+			continue
+		}
+		size := min(max(maxMembers/entries, 1), batchWindows)
+		// An odd number of cache lines keeps the lists in different sets.
+		p.members = resize(p.members, stripColumns*(roundUp(size*entries, 2*lanes)+lanes))
+		for first := 0; first < p.windows; first += size {
+			p.poolBatch(k, first, min(size, p.windows-first), want, visit)
+		}
+	}
+}
+
+func (p *pooler) poolBatch(k, first, count int, want []bool, visit func(batch)) {
+	from := int(p.firsts[k])
+	weights, roots := p.weight[min(from, len(p.weight)):], p.roots
+	if !want[0] {
+		roots = nil
+	}
+	firstScale, secondScale := p.blockScales(k)
+	var rooted uint64
+	strip := first - p.windows
+	for row := range p.grid {
+		for column := 0; column < p.grid; column += stripColumns {
+			strip += p.windows
+			region := 1 + row*p.grid + column
+			cells := want[region:][:min(stripColumns, p.grid-column)]
+			if !want[0] && !slices.Contains(cells, true) {
+				continue
+			}
+			p.split(p.ends[:], p.members, p.xs[from+k*lanes:], p.ys[from+k*lanes:], p.startsOf(k),
+				p.stripBands[2*strip:][:2*count], p.stripEdges[stripEdges*strip:])
+			for c, wanted := range cells {
+				if !wanted && !want[0] {
+					continue
+				}
+				n := p.occupied(p.slots[:], p.stops[:], p.ends[c*batchWindows:][:count])
+				if n == 0 {
+					continue
+				}
+				p.pool(p.blocks, roots, p.z[from*p.stride:], weights, p.members[c*len(p.members)/stripColumns:],
+					p.slots[:n], p.stops[:n], p.ones, firstScale, secondScale)
+				for _, slot := range p.slots[:n] {
+					rooted |= 1 << (uint(slot) % batchWindows)
+				}
+				if wanted {
+					visit(p.normalize(region+c, k, first, n))
+				}
+			}
+		}
+	}
+	if want[0] && rooted != 0 {
+		visit(p.normalize(0, k, first, p.drainRoots(rooted)))
+	}
+}
+
+func (p *pooler) blockScales(k int) (first, second float32) {
+	scale := 1 / math.Sqrt(float64(p.priors[k]))
+	return float32(scale), float32(scale / math.Sqrt2)
+}
+
+// drainRoots moves the flagged roots to p.blocks, and counts them.
+func (p *pooler) drainRoots(rooted uint64) int {
+	n, size := 0, 2*p.stride
+	for ; rooted != 0; rooted &= rooted - 1 {
+		slot := bits.TrailingZeros64(rooted)
+		root := p.roots[slot*size:][:size]
+		copy(p.blocks[n*size:], root)
+		clear(root)
+		p.slots[n] = int32(slot)
+		n++
+	}
+	return n
+}
+
+func (p *pooler) normalize(region, k, first, n int) batch {
+	size := 2 * p.stride
+	b := batch{region, k, first, p.slots[:n], p.blocks[:n*size], p.energies[:n], p.scales[:n]}
+	if p.normalization == backend.SignedSqrt {
+		p.signedRoots(b.energies, b.blocks, size)
+		for i := range b.scales {
+			b.scales[i] = 1
+		}
+		return b
+	}
+	p.squares(b.energies, b.blocks, size)
+	for i, energy := range b.energies {
+		if energy > 1e-25 && energy <= math.MaxFloat32 {
+			b.scales[i] = 1 / sqrt(energy)
+		} else {
+			toUnitLength(b.blocks[i*size:][:size])
+			b.scales[i] = 1
+		}
+	}
+	return b
+}
+
+// toUnitLength is for a block whose squares leave float32's range, as those of a tiny posterior do.
+func toUnitLength(block []float32) {
+	energy := 0.0
+	for _, v := range block {
+		energy += float64(v) * float64(v)
+	}
+	scale := inverseRoot(energy)
+	for i, v := range block {
+		block[i] = float32(float64(v) * scale)
+	}
+}
+
+// inverseRoot is 1/√x, or 0 for 0: what is zero stays zero.
+func inverseRoot(x float64) float64 {
+	if x == 0 {
+		return 0
+	}
+	return 1 / math.Sqrt(x)
+}

@@ -1,0 +1,112 @@
+package cpu
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/gonum"
+)
+
+// blas32 has no state. It is named here because gonum's own blas32 package can be redirected by anyone.
+var blas32 gonum.Implementation
+
+func dot(a, b []float32) float32 { return blas32.Sdot(len(a), a, 1, b, 1) }
+
+// standardize sets row i of dst to (x's row rows[i] − mean) · scale.
+func standardize(dst, x []float32, rows []int32, mean, scale []float32) {
+	n := len(mean)
+	for i, row := range rows {
+		from, to := x[int(row)*n:][:n], dst[i*n:][:n]
+		for j, m := range mean {
+			to[j] = (from[j] - m) * scale[j]
+		}
+	}
+}
+
+// project multiplies x, whole groups of rows, by a dims × width panel.
+func project(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int) {
+	blas32.Sgemm(blas.NoTrans, blas.NoTrans, len(x)/xStride, width, dims, 1, x, xStride, panel, width, 0, dst, dstStride)
+}
+
+// logDensities is c − ½Σ(x·a + b)² for whole groups of rows and width Gaussians.
+// The panel holds a row of a and a row of b for each dimension, then a row of c.
+func logDensities(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int) {
+	for i := 0; i < len(x)/xStride; i += rowGroup {
+		x0, x1, x2, x3 := x[i*xStride:][:dims], x[(i+1)*xStride:][:dims], x[(i+2)*xStride:][:dims], x[(i+3)*xStride:][:dims]
+		for k, c := range panel[2*dims*width:][:width] {
+			var s0, s1, s2, s3 float32
+			for j, at := 0, k; j < len(x0); j, at = j+1, at+2*width {
+				a, b := panel[at], panel[at+width]
+				z0, z1, z2, z3 := x0[j]*a+b, x1[j]*a+b, x2[j]*a+b, x3[j]*a+b
+				s0, s1, s2, s3 = s0+z0*z0, s1+z1*z1, s2+z2*z2, s3+z3*z3
+			}
+			for r, s := range [rowGroup]float32{s0, s1, s2, s3} {
+				if !(s < maxDistance) {
+					s = maxDistance
+				}
+				dst[(i+r)*dstStride+k] = c - s/2
+			}
+		}
+	}
+}
+
+func argMax(row []float32) int {
+	best := 0
+	for k, v := range row {
+		if v > row[best] {
+			best = k
+		}
+	}
+	return best
+}
+
+// largest finds the first greatest value of each row.
+func largest(best []int32, logs []float32, width int) {
+	for i := range best {
+		best[i] = int32(argMax(logs[i*width:][:width]))
+	}
+}
+
+// softmax turns rows of logarithms into shares. A row's log-sum is its peak + log(total).
+func softmax(peaks, totals, logs []float32, width int) {
+	for i := range peaks {
+		row := logs[i*width:][:width]
+		peak, total := row[argMax(row)], 0.0
+		for k, v := range row {
+			share := 0.0
+			if v-peak >= minLogRatio {
+				share = math.Exp(float64(v - peak))
+			}
+			row[k] = float32(share)
+			total += share
+		}
+		blas32.Sscal(width, float32(1/total), row, 1)
+		peaks[i], totals[i] = peak, float32(total)
+	}
+}
+
+// atLeast lists and counts the values that reach the threshold. Found is as long as values.
+func atLeast(found []int32, values []float32, threshold float32) int {
+	n := 0
+	for i, v := range values {
+		if v >= threshold {
+			found[n] = int32(i)
+			n++
+		}
+	}
+	return n
+}
+
+// moments adds Σγz and then Σγz² to sums, for z = (x − mean) · scale over at least one listed row.
+func moments(sums []float64, x []float32, rows []int32, weights, mean, scale []float32) {
+	n := len(mean)
+	first, second := sums[:n], sums[n:][:n]
+	for i, row := range rows {
+		for j, v := range x[int(row)*n:][:n] {
+			z := float64((v - mean[j]) * scale[j])
+			weighted := float64(weights[i]) * z
+			first[j] += weighted
+			second[j] += weighted * z
+		}
+	}
+}

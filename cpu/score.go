@@ -1,0 +1,110 @@
+package cpu
+
+import (
+	"errors"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// maxTallyFloats bounds the running scores of one thread's windows.
+const maxTallyFloats = 1 << 19
+
+// tally is the running scores of a pooler's windows. Intra has one part, the
+// whole window; SignedSqrt has one for each region, since each has its own length.
+type tally struct {
+	dots     []float32 // part, window, padded model
+	filled   []bool    // SignedSqrt: part, view, window
+	measures []float32 // part, view, window: non-empty blocks under Intra, squared length under SignedSqrt
+	factors  []float64 // one window's: part, view
+}
+
+func (s *scene) Score(w backend.Windows, loaded backend.Models) (backend.Matrix, error) {
+	m, ok := loaded.(*models)
+	if !ok {
+		return backend.Matrix{}, errors.New("the models were loaded on another device")
+	}
+	if s.index == nil {
+		return backend.Matrix{}, errClosedScene
+	}
+	out := backend.NewMatrix(w.Len(), len(m.bias))
+	if len(out.Data) == 0 {
+		return out, nil
+	}
+	regions, parts, columns := backend.Regions(w.Grid), 1, roundUp(out.Cols, modelGroup)
+	if m.normalization == backend.SignedSqrt {
+		parts = regions
+	}
+	s.inSpans(out.Rows, s.slabSize(out.Rows, maxTallyFloats/(parts*columns)), func(first, count int) {
+		p := s.newPooler(w, first, count, m.normalization)
+		defer p.release()
+		t := &p.tally
+		t.dots = zeroed(t.dots, parts*count*columns)
+		t.measures, t.filled = zeroed(t.measures, parts*m.views*count), zeroed(t.filled, parts*m.views*count)
+		p.walk(m.wanted, func(b batch) { p.addBatch(b, &m.blocks[b.gaussian*regions+b.region], m.views, columns) })
+		for i := range count {
+			t.finish(out.Row(first+i), m, i, count, parts)
+		}
+	})
+	return out, nil
+}
+
+// slabSize is how many windows a thread takes at a time. Each slab reads the
+// whole scene and all the weights, so there are only enough to balance the load.
+func (d *device) slabSize(windows, most int) int {
+	slabs := ceilDiv(windows, min(max(most, batchWindows), 32*batchWindows))
+	if threads := d.threads.Threads(); threads > 1 {
+		slabs = roundUp(max(slabs, 2*threads), threads)
+	}
+	return max(ceilDiv(windows, slabs), batchWindows/2)
+}
+
+func (p *pooler) addBatch(b batch, block *modelBlock, views, columns int) {
+	t, part, groupSize := &p.tally, 0, modelGroup*2*p.stride
+	if p.normalization == backend.SignedSqrt {
+		part = b.region
+	}
+	dots := t.dots[(part*p.windows+b.firstWindow)*columns:]
+	for g, model := range block.groups {
+		p.score(dots[model:], columns, b.slots, b.scales, b.blocks, block.weights[g*groupSize:][:groupSize])
+	}
+	for _, view := range block.views {
+		at := (part*views+int(view))*p.windows + b.firstWindow
+		measures, filled := t.measures[at:], t.filled[at:]
+		if p.normalization == backend.Intra {
+			for _, slot := range b.slots {
+				measures[slot]++
+			}
+			continue
+		}
+		for i, slot := range b.slots {
+			measures[slot] += b.energies[i]
+			filled[slot] = true
+		}
+	}
+}
+
+func (t *tally) finish(scores []float32, m *models, window, windows, parts int) {
+	t.factors = resize(t.factors, parts*m.views)
+	for view := range m.views {
+		filled := 1.0
+		if m.normalization == backend.SignedSqrt {
+			filled = 0
+			for part := range parts {
+				if t.filled[(part*m.views+view)*windows+window] {
+					filled++
+				}
+			}
+		}
+		for at := view; at < len(t.factors); at += m.views {
+			t.factors[at] = inverseRoot(filled * float64(t.measures[at*windows+window]))
+		}
+	}
+	columns := roundUp(len(scores), modelGroup)
+	for i, view := range m.viewOf {
+		sum := float64(m.bias[i])
+		for part := range parts {
+			sum += t.factors[part*m.views+view] * float64(t.dots[(part*windows+window)*columns+i])
+		}
+		scores[i] = float32(sum)
+	}
+}
