@@ -9,16 +9,16 @@ scikit-image. Needs those three, NumPy, SciPy and safetensors:
 import ctypes
 import ctypes.util
 import warnings
+from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import skimage
-import sklearn
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 from scipy.ndimage import gaussian_filter
-from skimage.feature import fisher_vector
+from skimage import feature
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
@@ -31,6 +31,7 @@ VL_TYPE_DOUBLE = 2
 VL_FISHER_IMPROVED = 3
 VL_FISHER_FAST = 4
 
+fisher_vector: Callable[..., Array] = feature.fisher_vector
 vlfeat = ctypes.CDLL(ctypes.util.find_library("vl") or "libvl.so")
 
 
@@ -169,7 +170,7 @@ def save(name: str, tensors: dict[str, Array]) -> None:
     vlfeat.vl_get_version_string.restype = ctypes.c_char_p
     versions = (
         f"VLFeat {vlfeat.vl_get_version_string().decode()}, "
-        f"scikit-learn {sklearn.__version__}, scikit-image {skimage.__version__}"
+        f"scikit-learn {version('scikit-learn')}, scikit-image {version('scikit-image')}"
     )
     contiguous = {key: np.ascontiguousarray(value) for key, value in tensors.items()}
     save_file(contiguous, HERE / f"{name}.safetensors", {"computed_by": versions})
