@@ -21,6 +21,9 @@ const (
 
 const lengthBytes = 8 // of the header's length, which starts the file
 
+// ErrNotSafetensors is wrapped by the error for a file that does not start as one.
+var ErrNotSafetensors = errors.New("not a model: it is not a safetensors file")
+
 // Container is any safetensors file, ours or another program's.
 type Container struct {
 	Metadata map[string]string
@@ -124,7 +127,7 @@ func readHeader(r io.ReaderAt, size int64) (header safetensors.Metadata, start i
 	length := binary.LittleEndian.Uint64(lead[:])
 	switch {
 	case lead[lengthBytes] != '{' || length > math.MaxUint32:
-		return header, 0, errors.New("not a model: it is not a safetensors file")
+		return header, 0, ErrNotSafetensors
 	case length > MaxHeaderBytes:
 		return header, 0, fmt.Errorf("its header takes %d bytes, over the limit of %d", length, MaxHeaderBytes)
 	case int64(length) > size-lengthBytes:

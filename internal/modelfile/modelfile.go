@@ -68,6 +68,9 @@ func asModel(c *Container, err error) (*File, error) {
 	return &File{Kind: c.Metadata[kindKey], Settings: json.RawMessage(c.Metadata[settingsKey]), Container: c}, nil
 }
 
+// IsOurs says whether metadata is that of a fishervec model.
+func IsOurs(metadata map[string]string) bool { return metadata[formatKey] == formatName }
+
 func acceptKind(want string) func(map[string]string) error {
 	described := map[string]string{Detector: "a detector", Embedder: "an embedder"}
 	return func(metadata map[string]string) error {
@@ -75,7 +78,7 @@ func acceptKind(want string) func(map[string]string) error {
 		switch kind := metadata[kindKey]; {
 		case metadata[PyvisimKey] != "":
 			return errors.New("not a fishervec model: pyvisim saved it; convert it with fv import")
-		case metadata[formatKey] != formatName:
+		case !IsOurs(metadata):
 			return errors.New("not a fishervec model: it is another program's safetensors file")
 		case err != nil || version < 1:
 			return fmt.Errorf("the file is inconsistent: its format version is %q", metadata[versionKey])

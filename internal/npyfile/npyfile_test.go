@@ -1,0 +1,118 @@
+package npyfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"codeberg.org/sbinet/npyio/npy"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func array(dtype, fortran, shape string, data []byte) []byte {
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': %s, 'shape': %s, }\n", dtype, fortran, shape)
+	start := binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(text)))
+	return append(append(start, text...), data...)
+}
+
+func pack[T int8 | uint8 | int16 | uint16 | int32 | uint32 | int64 | uint64 | float32 | float64](order binary.ByteOrder, values ...T) []byte {
+	data, _ := binary.Append(nil, order, values)
+	return data
+}
+
+func read(data []byte) ([]float32, error) {
+	r, err := NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	return r.ReadAll()
+}
+
+func TestEveryNumericLayoutReadsAlike(t *testing.T) {
+	le, be := binary.LittleEndian, binary.BigEndian
+	for dtype, data := range map[string][]byte{
+		"<f2": pack[uint16](le, 0x3c00, 0x4000), "<f4": pack[float32](le, 1, 2), ">f8": pack[float64](be, 1, 2),
+		"|u1": pack[uint8](le, 1, 2), "<u2": pack[uint16](le, 1, 2), ">u4": pack[uint32](be, 1, 2), "<u8": pack[uint64](le, 1, 2),
+	} {
+		got, err := read(array(dtype, "False", "(1, 2)", data))
+		require.NoError(t, err, dtype)
+		assert.Equal(t, []float32{1, 2}, got, dtype)
+	}
+	for dtype, data := range map[string][]byte{
+		"|i1": pack[int8](le, -3), ">i2": pack[int16](be, -3), "<i4": pack[int32](le, -3), "<i8": pack[int64](le, -3),
+	} {
+		got, err := read(array(dtype, "False", "(1,)", data))
+		require.NoError(t, err, dtype)
+		assert.Equal(t, []float32{-3}, got, dtype)
+	}
+	got, err := read(array("|u1", "True", "(2, 3)", []byte{1, 4, 2, 5, 3, 6}))
+	require.NoError(t, err)
+	assert.Equal(t, []float32{1, 2, 3, 4, 5, 6}, got)
+}
+
+func TestRefusals(t *testing.T) {
+	for want, data := range map[string][]byte{
+		"not a NumPy":       []byte("1,2,3\n4,5,6\n7,8,9\n"),
+		"header is cut off": array("<f4", "False", "(1, 1)", nil)[:30],
+		"over the limit":    []byte("\x93NUMPY\x02\x00\xff\xff\xff\xff{"),
+		"malformed":         []byte("\x93NUMPY\x01\x00\x04\x00junk"),
+		"file is cut off":   array("<f8", "False", "(2000000000, 2000000000)", make([]byte, 8)),
+		"more data follows": array("|u1", "False", "(1, 1)", make([]byte, 2)),
+		"impossible":        array("<f4", "False", "(-1, 0)", nil),
+		"'|O', not real":    array("|O", "False", "(1,)", nil),
+		"reshape":           array("|u1", "False", "(1, 1, 1)", make([]byte, 1)),
+	} {
+		_, err := read(data)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestWriterChangesNothingUntilCommit(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "v.npy")
+	write := func(name string, commit bool) {
+		w, err := Create(path, 2)
+		require.NoError(t, err)
+		require.NoError(t, w.Append(name, []float32{1, 2}))
+		require.NoError(t, w.Append(" é b ", []float32{3, 4}))
+		if commit {
+			require.NoError(t, w.Commit())
+		}
+		require.NoError(t, w.Close())
+	}
+	write("kept", true)
+	write("dropped", false)
+
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	peer, err := npy.NewReader(bytes.NewReader(data))
+	require.NoError(t, err)
+	var values []float32
+	require.NoError(t, peer.Read(&values))
+	assert.Equal(t, []int{2, 2}, peer.Header.Descr.Shape)
+	assert.Equal(t, []float32{1, 2, 3, 4}, values)
+	names, err := Names(path)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"kept", " é b "}, names)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Len(t, left, 2)
+
+	require.NoError(t, os.WriteFile(NamesPath(path), []byte("\ufeffa\r\nb\r\n\r\n"), 0o666))
+	names, err = Names(path)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "b"}, names)
+}
+
+func FuzzReader(f *testing.F) {
+	f.Add(array("|u1", "True", "(2, 3)", make([]byte, 6)))
+	f.Add(array("<f2", "False", "()", make([]byte, 2)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		values, _ := read(data)
+		require.LessOrEqual(t, len(values), len(data))
+	})
+}
