@@ -7,6 +7,7 @@ const (
 	modelGroup   = 4 // models that score takes at a time
 	stripColumns = 4 // cells that split fills at a time
 	stripEdges   = 8 // floats that describe a strip: top, bottom, five x edges and one unused
+	endsStride   = batchWindows + lanes
 
 	// maxDistance caps a squared distance, so that a point absurdly far from
 	// every Gaussian still has posteriors.
@@ -35,8 +36,8 @@ type kernels struct {
 	moments      func(sums []float64, x []float32, rows []int32, weights, mean, scale []float32)
 
 	split       func(ends, members []int32, xs, ys []float32, starts, bands []int32, edges []float32)
-	occupied    func(slots, stops, ends []int32) int
-	pool        func(blocks, roots, z, weights []float32, members, slots, stops []int32, ones []float32, firstScale, secondScale float32)
+	occupied    func(slots, stops, ends []int32) uint64
+	pool        func(blocks, roots, z, weights []float32, members, slots, stops []int32, ones []float32, firstScale, secondScale float32, start int32)
 	squares     func(energies, blocks []float32, size int)
 	signedRoots func(energies, blocks []float32, size int)
 	score       func(scores []float32, stride int, slots []int32, scales, blocks, weights []float32)

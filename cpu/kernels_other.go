@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package cpu
 
 import "github.com/fishervec/fishervec/internal/isa"

@@ -29,7 +29,7 @@ type pooler struct {
 	stripEdges []float32
 
 	members          []int32
-	ends             [stripColumns * batchWindows]int32
+	ends             [stripColumns * endsStride]int32
 	slots, stops     [batchWindows]int32
 	blocks, roots    []float32
 	energies, scales [batchWindows]float32
@@ -125,15 +125,15 @@ func (p *pooler) poolBatch(k, first, count int, want []bool, visit func(batch)) 
 				if !wanted && !want[0] {
 					continue
 				}
-				n := p.occupied(p.slots[:], p.stops[:], p.ends[c*batchWindows:][:count])
+				ends := p.ends[c*endsStride:][:count+1]
+				flags := p.occupied(p.slots[:], p.stops[:], ends)
+				n := bits.OnesCount64(flags)
 				if n == 0 {
 					continue
 				}
-				p.pool(p.blocks, roots, p.z[from*p.stride:], weights, p.members[c*len(p.members)/stripColumns:],
-					p.slots[:n], p.stops[:n], p.ones, firstScale, secondScale)
-				for _, slot := range p.slots[:n] {
-					rooted |= 1 << (uint(slot) % batchWindows)
-				}
+				p.pool(p.blocks, roots, p.z[from*p.stride:], weights, p.members,
+					p.slots[:n], p.stops[:n], p.ones, firstScale, secondScale, ends[0])
+				rooted |= flags
 				if wanted {
 					visit(p.normalize(region+c, k, first, n))
 				}

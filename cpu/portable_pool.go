@@ -3,10 +3,13 @@ package cpu
 // split sorts one Gaussian's entries into the cells of up to batchWindows
 // strips. A strip is four cells side by side; its entries lie between the
 // starts of its two bands. Members is four equal lists, each with a vector to
-// spare, and ends[c·batchWindows+i] is the length of list c after strip i.
+// spare, and strip i's part of list c starts at ends[c·endsStride+i].
 func split(ends, members []int32, xs, ys []float32, starts, bands []int32, edges []float32) {
-	var lengths [stripColumns]int32
-	capacity := len(members) / stripColumns
+	var next [stripColumns]int32
+	for c := range next {
+		next[c] = int32(c * len(members) / stripColumns)
+		ends[c*endsStride] = next[c]
+	}
 	for i := range len(bands) / 2 {
 		e := (*[stripEdges]float32)(edges[i*stripEdges:])
 		for j := starts[bands[2*i]]; j < starts[bands[2*i+1]]; j++ {
@@ -18,31 +21,33 @@ func split(ends, members []int32, xs, ys []float32, starts, bands []int32, edges
 			for x >= e[3+c] {
 				c++
 			}
-			members[c*capacity+int(lengths[c])] = j
-			lengths[c]++
+			members[next[c]] = j
+			next[c]++
 		}
-		for c, n := range lengths {
-			ends[c*batchWindows+i] = n
+		for c, n := range next {
+			ends[c*endsStride+i+1] = n
 		}
 	}
 }
 
-// occupied lists and counts the strips that added to one of split's lists, and
+// occupied lists and flags the strips that added to one of split's lists, and
 // where each stopped. Slots and stops hold batchWindows.
-func occupied(slots, stops, ends []int32) int {
-	n, previous := 0, int32(0)
-	for i, end := range ends {
-		slots[n], stops[n] = int32(i), end
-		n += int(uint32(previous-end) >> 31)
-		previous = end
+func occupied(slots, stops, ends []int32) (flags uint64) {
+	n := 0
+	for i, end := range ends[1:] {
+		if end > ends[i] {
+			slots[n], stops[n] = int32(i), end
+			flags |= 1 << i
+			n++
+		}
 	}
-	return n
+	return flags
 }
 
 // pool sums each run of members into a block, [Σγz · firstScale, Σγ(z² − ones) · secondScale],
 // and adds it to its slot in roots unless that is empty. Without weights, γ is 1.
-func pool(blocks, roots, z, weights []float32, members, slots, stops []int32, ones []float32, firstScale, secondScale float32) {
-	n, start := len(ones), int32(0)
+func pool(blocks, roots, z, weights []float32, members, slots, stops []int32, ones []float32, firstScale, secondScale float32, start int32) {
+	n := len(ones)
 	for i, stop := range stops {
 		block := blocks[2*n*i:][:2*n]
 		first, second := block[:n], block[n:][:n]

@@ -1,0 +1,286 @@
+package main
+
+import (
+	"math"
+
+	x86 "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// These equal package cpu's.
+const (
+	rowGroup    = 4
+	maxDistance = 1e37
+	minLogRatio = -78
+)
+
+func (g *generator) standardize() {
+	g.function("standardize", "(dst, x []float32, rows []int32, mean, scale []float32)",
+		"for i, row := range rows { dst[i][j] = (x[row][j] - mean[j]) * scale[j] }")
+	dst, x, rows, mean, scale := pointer("dst"), pointer("x"), pointer("rows"), pointer("mean"), pointer("scale")
+	rowBytes := inBytes(length("mean"))
+	g.each(length("rows"), func(i reg.Register) {
+		row := index(element(rows, i))
+		x86.IMULQ(rowBytes, row)
+		x86.ADDQ(x, row)
+		g.chunks(rowBytes, func(offset reg.Register, n int) {
+			for j := range n {
+				x86.VMOVUPS(plus(row, offset).Offset(g.bytes(j)), g.v(j))
+				x86.VSUBPS(plus(mean, offset).Offset(g.bytes(j)), g.v(j), g.v(j))
+				x86.VMULPS(plus(scale, offset).Offset(g.bytes(j)), g.v(j), g.v(j))
+				x86.VMOVUPS(g.v(j), plus(dst, offset).Offset(g.bytes(j)))
+			}
+		})
+		x86.ADDQ(rowBytes, dst)
+	})
+	finish()
+}
+
+const panelSignature = "(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int)"
+
+// overPanel is the frame of a product of x with a panel. For each group of rows
+// and each dimension it loads depth rows of the panel, n vectors wide, and calls
+// term for each sum. Last it calls conclude, with what follows those panel rows.
+func (g *generator) overPanel(depth int, term func(sum, x, scratch op, panel func(row int) op), conclude func(sum, scratch op, after operand.Mem)) {
+	dst, dstStride, x, xEnd := pointer("dst"), inBytes(integer("dstStride")), pointer("x"), end("x")
+	xStride := inBytes(integer("xStride"))
+	dstRow, xRow, dimsBytes := fourRows(dstStride), fourRows(xStride), inBytes(integer("dims"))
+	product := func(n int) {
+		loaded := rowGroup * n
+		value, scratch := g.v(loaded+depth*n), g.v(loaded+depth*n+1)
+		g.repeat(x, xEnd, func() {
+			g.clear(0, loaded)
+			column, rowEnd, panel := clone(x), clone(x), pointer("panel")
+			x86.ADDQ(dimsBytes, rowEnd)
+			g.repeat(column, rowEnd, func() {
+				for j := range depth * n {
+					x86.VMOVUPS(at(panel, g.bytes(j)), g.v(loaded+j))
+				}
+				for r := range rowGroup {
+					x86.VBROADCASTSS(xRow(column, r), value)
+					for j := range n {
+						// The last use of a value may overwrite it.
+						spare := scratch
+						if j == n-1 {
+							spare = value
+						}
+						term(g.v(r*n+j), value, spare, func(row int) op { return g.v(loaded + row*n + j) })
+					}
+				}
+				advance(panel, g.bytes(depth*n))
+				advance(column, 4)
+			})
+			for i := range loaded {
+				conclude(g.v(i), scratch, at(panel, g.bytes(i%n)))
+				x86.VMOVUPS(g.v(i), dstRow(dst, i/n).Offset(g.bytes(i%n)))
+			}
+			x86.LEAQ(element(dst, dstStride), dst)
+			x86.LEAQ(element(x, xStride), x)
+		})
+		finish()
+	}
+	if !g.wide() {
+		product(2)
+		return
+	}
+	for n := 4; n > 1; n-- {
+		narrower := g.label("narrower")
+		x86.CMPQ(integer("width"), operand.U32(n*g.lanes))
+		x86.JLT(narrower)
+		product(n)
+		mark(narrower)
+	}
+	product(1)
+}
+
+func (g *generator) project() {
+	g.function("project", panelSignature, "dst[i][k] = Σⱼ x[i][j] * panel[j][k]")
+	g.overPanel(1,
+		func(sum, x, _ op, panel func(int) op) { x86.VFMADD231PS(panel(0), x, sum) },
+		func(_, _ op, _ operand.Mem) {})
+}
+
+func (g *generator) logDensities() {
+	g.function("logDensities", panelSignature,
+		"dst[i][k] = panel[2*dims][k] - min(Σⱼ (x[i][j]*panel[2*j][k] + panel[2*j+1][k])², maxDistance)/2")
+	limit, minusHalf := g.constant(maxDistance), g.constant(-0.5)
+	g.overPanel(2,
+		func(sum, x, z op, panel func(int) op) {
+			if z != x {
+				x86.VMOVAPS(x, z)
+			}
+			x86.VFMADD213PS(panel(1), panel(0), z)
+			x86.VFMADD231PS(z, z, sum)
+		},
+		func(sum, constant op, after operand.Mem) {
+			x86.VMINPS(limit, sum, sum) // the limit for a NaN too
+			x86.VMOVUPS(after, constant)
+			x86.VFMADD132PS(minusHalf, constant, sum)
+		})
+}
+
+// peakOf leaves a row's greatest value in every lane of peak.
+func (g *generator) peakOf(row, rowBytes reg.Register, peak, scratch op) {
+	x86.VMOVUPS(at(row, 0), peak)
+	g.sweep(rowBytes, 1, func(offset reg.Register) { x86.VMAXPS(plus(row, offset), peak, peak) })
+	g.reduce(x86.VMAXPS, peak, scratch)
+}
+
+func (g *generator) largest() {
+	g.function("largest", "(best []int32, logs []float32, width int)",
+		"for i := range best { best[i] = slices.Index(logs[i], slices.Max(logs[i])) }")
+	best, row, rowBytes := pointer("best"), pointer("logs"), inBytes(integer("width"))
+	first, peak, places, scratch, hit := g.v(0), g.v(1), g.v(2), g.v(3), g.mask(1, 4)
+	step, none := g.word(uint32(g.lanes)), g.word(absMask)
+	g.each(length("best"), func(i reg.Register) {
+		g.peakOf(row, rowBytes, peak, scratch)
+		x86.VMOVUPS(none, first)
+		x86.VMOVUPS(g.iota, places)
+		g.sweep(rowBytes, 1, func(offset reg.Register) {
+			x86.VCMPPS(equal, plus(row, offset), peak, hit)
+			if g.wide() {
+				x86.VPMINSD(places, first, hit, first)
+			} else {
+				x86.VBLENDVPS(hit, places, first, scratch)
+				x86.VPMINSD(scratch, first, first)
+			}
+			x86.VPADDD(step, places, places)
+		})
+		g.reduce(x86.VPMINSD, first, scratch)
+		x86.VMOVSS(xmm(0), element(best, i))
+		x86.ADDQ(rowBytes, row)
+	})
+	finish()
+}
+
+func (g *generator) softmax() {
+	g.function("softmax", "(peaks, totals, logs []float32, width int)",
+		"for i, row := range logs {",
+		"\tpeaks[i] = slices.Max(row)",
+		"\trow[k] = exp(row[k] - peaks[i]), or 0 under minLogRatio",
+		"\ttotals[i] = Σₖ row[k]; row[k] /= totals[i]",
+		"}")
+	peaks, totals, row, rowBytes := pointer("peaks"), pointer("totals"), pointer("logs"), inBytes(integer("width"))
+	peak, total, x, rounded, n, series, keep := g.v(0), g.v(1), g.v(2), g.v(3), g.v(4), g.v(5), g.mask(1, 6)
+	// exp(x) is 2ⁿ·exp(x − n·ln 2). Adding 1.5·2²³ leaves n in the low bits, and
+	// seven terms of the series err by under 2e-7.
+	const ln2High = 0.693359375
+	floor, log2e, rounder := g.constant(minLogRatio), g.constant(math.Log2E), g.constant(0x1.8p23)
+	high, low := g.constant(ln2High), g.constant(math.Ln2-ln2High)
+	var terms []op
+	for _, factorial := range []float32{720, 120, 24, 6, 2, 1, 1} {
+		terms = append(terms, g.constant(1/factorial))
+	}
+	g.each(length("peaks"), func(i reg.Register) {
+		g.peakOf(row, rowBytes, peak, x)
+		x86.VMOVSS(xmm(0), element(peaks, i))
+		g.clear(1, 1)
+		g.sweep(rowBytes, 1, func(offset reg.Register) {
+			x86.VMOVUPS(plus(row, offset), x)
+			x86.VSUBPS(peak, x, x)
+			x86.VCMPPS(greaterOrEqual, floor, x, keep)
+			x86.VMAXPS(floor, x, x)
+			x86.VMULPS(log2e, x, rounded)
+			x86.VADDPS(rounder, rounded, rounded)
+			x86.VSUBPS(rounder, rounded, n)
+			x86.VFNMADD231PS(high, n, x)
+			x86.VFNMADD231PS(low, n, x)
+			x86.VMOVUPS(terms[0], series)
+			for _, term := range terms[1:] {
+				x86.VFMADD213PS(term, x, series)
+			}
+			x86.VPSLLD(operand.U8(23), rounded, rounded)
+			if g.wide() {
+				x86.VPADDD_Z(rounded, series, keep, series)
+			} else {
+				x86.VPADDD(rounded, series, series)
+				x86.VANDPS(keep, series, series)
+			}
+			x86.VADDPS(series, total, total)
+			x86.VMOVUPS(series, plus(row, offset))
+		})
+		g.reduce(x86.VADDPS, total, x)
+		x86.VMOVSS(xmm(1), element(totals, i))
+		x86.VMOVSS(g.scalar(1), xmm(2))
+		x86.VDIVSS(xmm(1), xmm(2), xmm(1))
+		x86.VBROADCASTSS(xmm(1), total)
+		g.sweep(rowBytes, 1, func(offset reg.Register) {
+			x86.VMULPS(plus(row, offset), total, x)
+			x86.VMOVUPS(x, plus(row, offset))
+		})
+		x86.ADDQ(rowBytes, row)
+	})
+	finish()
+}
+
+func (g *generator) atLeast() {
+	g.function("atLeast", "(found []int32, values []float32, threshold float32) int",
+		"for i, v := range values { if v >= threshold { found[n] = i; n++ } }")
+	found, values, count := pointer("found"), pointer("values"), zero()
+	threshold, places, v, hit, step := g.v(0), g.v(1), g.v(2), g.mask(1, 3), g.word(uint32(g.lanes))
+	x86.VBROADCASTSS(address("threshold"), threshold)
+	x86.VMOVUPS(g.iota, places)
+	g.sweep(inBytes(length("values")), 1, func(offset reg.Register) {
+		x86.VMOVUPS(plus(values, offset), v)
+		x86.VCMPPS(greaterOrEqual, threshold, v, hit)
+		hits := g.maskBits(hit)
+		g.pack(places, hit, hits, element(found, count), v)
+		addCount(hits, count)
+		x86.VPADDD(step, places, places)
+	})
+	x86.Store(count, x86.ReturnIndex(0))
+	finish()
+}
+
+func (g *generator) moments() {
+	g.function("moments", "(sums []float64, x []float32, rows []int32, weights, mean, scale []float32)",
+		"for i, row := range rows {",
+		"\tz := (x[row][j] - mean[j]) * scale[j]",
+		"\tsums[j] += weights[i] * z; sums[len(mean)+j] += weights[i] * z * z",
+		"}")
+	x, rows, count, weights := pointer("x"), pointer("rows"), length("rows"), pointer("weights")
+	mean, scale, rowBytes := pointer("mean"), pointer("scale"), inBytes(length("mean"))
+	weight, z, weighted := g.v(8), g.v(9), g.v(10)
+	g.chunks(rowBytes, func(offset reg.Register, n int) {
+		g.clear(0, 2*n)
+		g.each(count, func(i reg.Register) {
+			row := index(element(rows, i))
+			x86.IMULQ(rowBytes, row)
+			x86.ADDQ(x, row)
+			x86.VBROADCASTSS(element(weights, i), weight)
+			for j := range n {
+				x86.VMOVUPS(plus(row, offset).Offset(g.bytes(j)), z)
+				x86.VSUBPS(plus(mean, offset).Offset(g.bytes(j)), z, z)
+				x86.VMULPS(plus(scale, offset).Offset(g.bytes(j)), z, z)
+				x86.VMULPS(weight, z, weighted)
+				x86.VADDPS(weighted, g.v(j), g.v(j))
+				x86.VFMADD231PS(weighted, z, g.v(n+j))
+			}
+		})
+		sums := pointer("sums")
+		for order := range 2 {
+			for j := range n {
+				g.addWidened(order*n+j, operand.Mem{Base: sums, Index: offset, Scale: 2, Disp: g.bytes(2 * j)}, 9)
+			}
+			x86.LEAQ(operand.Mem{Base: sums, Index: rowBytes, Scale: 2}, sums)
+		}
+	})
+	finish()
+}
+
+// addWidened adds the float32s of register from, which it overwrites, to float64s in memory.
+func (g *generator) addWidened(from int, to operand.Mem, scratch int) {
+	half, extract := xmm(from), func() { x86.VEXTRACTF128(operand.U8(1), g.v(from), xmm(from)) }
+	if g.wide() {
+		half, extract = ymm(from), func() { x86.VEXTRACTF32X8(operand.U8(1), g.v(from), ymm(from)) }
+	}
+	for i := range 2 {
+		if i > 0 {
+			extract()
+		}
+		x86.VCVTPS2PD(half, g.v(scratch))
+		x86.VADDPD(to.Offset(g.bytes(i)), g.v(scratch), g.v(scratch))
+		x86.VMOVUPD(g.v(scratch), to.Offset(g.bytes(i)))
+	}
+}
