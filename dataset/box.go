@@ -2,7 +2,9 @@ package dataset
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 )
 
 // Box is a half-open rectangle in the 0-based pixels of the upright image.
@@ -53,4 +55,11 @@ func (b Box) scaled(x, y float64) Box { return Box{b.X0 * x, b.Y0 * y, b.X1 * x,
 // overhang is how far b reaches outside an image, in pixels.
 func (b Box) overhang(width, height float64) float64 {
 	return max(0, -b.X0, -b.Y0, b.X1-width, b.Y1-height)
+}
+
+func (b Box) check() error {
+	if !(max(math.Abs(b.X0), math.Abs(b.Y0), math.Abs(b.X1), math.Abs(b.Y1)) <= maxCoordinate) {
+		return errors.New("a coordinate of the box is missing or out of range")
+	}
+	return nil
 }

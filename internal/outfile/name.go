@@ -13,10 +13,10 @@ import (
 // maxName leaves room for a prefix and an extension in 255 bytes.
 const maxName = 150
 
-var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)`)
+var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com[0-9]|lpt[0-9]) *(\.|$)`)
 
 // SafeName turns any text into a file name that is valid on every system.
-// Letters, digits, '-', '_' and inner dots stay as they are. Text that had to
+// Letters, digits, '-', '_', and inner dots and spaces stay as they are. Text that had to
 // change gets a hash of itself appended, so different texts give different
 // names. Case is kept: see SafeNames.
 func SafeName(text string) string {
@@ -25,7 +25,7 @@ func SafeName(text string) string {
 		if name.Len() >= maxName {
 			break
 		}
-		inner := i > 0 && (r == '-' || r == '.' && i < len(text)-1)
+		inner := i > 0 && (r == '-' || (r == '.' || r == ' ') && i < len(text)-1)
 		if !inner && !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) {
 			r = '_'
 		}

@@ -1,0 +1,249 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fishervec/fishervec/internal/outfile"
+)
+
+// ReadDetections reads JSON Lines, COCO results, a VOC result file or a folder
+// of those, and returns the detections in each of set.Images.
+//
+// Images and classes that the set lacks cannot be scored: they are added to
+// set.Problems. If the file and the set have nothing in common, it is an error.
+func ReadDetections(path string, set *Set) ([][]Detection, error) {
+	c := newCollector(set)
+	files := []string{path}
+	if isFolder(path) {
+		files, _ = children(path)
+		if files = withExtension(files, ".txt"); len(files) == 0 {
+			return nil, inFile(path, errors.New("no VOC result files (*.txt) in this folder"))
+		}
+	}
+	for _, file := range files {
+		text, err := readText(file, maxListBytes)
+		if err == nil {
+			err = c.parse(file, text)
+		}
+		if err != nil {
+			return nil, inFile(file, err)
+		}
+	}
+	for _, stray := range []struct {
+		what    string
+		names   map[string]bool
+		matched bool
+	}{{"images", c.otherImages, c.anyImage}, {"classes", c.otherClasses, c.anyClass}} {
+		if len(stray.names) == 0 {
+			continue
+		}
+		names := some(slices.Sorted(maps.Keys(stray.names)))
+		if !stray.matched {
+			return nil, inFile(path, fmt.Errorf("none of its %s (%s) is in the dataset or its split", stray.what, names))
+		}
+		set.Problems = append(set.Problems, Problem{path, fmt.Sprintf("%s that are not in the dataset or its split are not scored: %s", stray.what, names)})
+	}
+	return c.found, nil
+}
+
+// collector files detections under a set's images.
+type collector struct {
+	set                       *Set
+	images                    *roster
+	found                     [][]Detection
+	otherImages, otherClasses map[string]bool
+	anyImage, anyClass        bool
+}
+
+func newCollector(set *Set) *collector {
+	return &collector{
+		set: set, images: newRoster(set), found: make([][]Detection, len(set.Images)),
+		otherImages: map[string]bool{}, otherClasses: map[string]bool{},
+	}
+}
+
+func (c *collector) add(image int, name string, detections ...Detection) error {
+	if image == absent {
+		c.otherImages[name] = true
+		return nil
+	}
+	c.anyImage = true
+	for _, d := range detections {
+		if err := d.check(); err != nil {
+			return err
+		}
+		d.Class = cleanName(d.Class)
+		if len(c.set.Classes) == 0 || slices.Contains(c.set.Classes, d.Class) {
+			c.anyClass = true
+		} else {
+			c.otherClasses[d.Class] = true
+		}
+		c.found[image] = append(c.found[image], d)
+	}
+	return nil
+}
+
+func (c *collector) addByName(name string, detections ...Detection) error {
+	image, err := c.images.byName(name)
+	if err != nil {
+		return err
+	}
+	return c.add(image, name, detections...)
+}
+
+var (
+	jsonLinesStart = regexp.MustCompile(`^\s*\{\s*["}]`)
+	jsonArrayStart = regexp.MustCompile(`^\s*\[\s*([{\[\]]|$)`)
+)
+
+func (c *collector) parse(file string, text []byte) error {
+	switch {
+	case jsonLinesStart.Match(text):
+		return c.parseJSONL(text)
+	case jsonArrayStart.Match(text):
+		return c.parseCOCO(text)
+	case len(bytes.TrimSpace(text)) == 0 && extension(file) != ".txt":
+		return errors.New("the file is empty")
+	}
+	return c.parseVOC(c.classOf(file), text)
+}
+
+func (c *collector) parseJSONL(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	seen := map[string]bool{}
+	for n := 1; ; n++ {
+		var line struct {
+			Image      string
+			Detections []struct {
+				Class string
+				Score *float64
+				Box   *Box
+			}
+		}
+		switch err := decoder.Decode(&line); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("result %d: %w", n, err)
+		case line.Image == "" || line.Detections == nil:
+			return fmt.Errorf(`result %d: it needs an "image" and a list of "detections"`, n)
+		case seen[line.Image]:
+			return fmt.Errorf("result %d: the image %q comes twice", n, line.Image)
+		}
+		seen[line.Image] = true
+		var detections []Detection
+		for _, d := range line.Detections {
+			if d.Class == "" || d.Score == nil || d.Box == nil {
+				return fmt.Errorf(`result %d: a detection needs a "class", a "score" and a "box"`, n)
+			}
+			detections = append(detections, Detection{d.Class, *d.Score, *d.Box})
+		}
+		if err := c.addByName(line.Image, detections...); err != nil {
+			return fmt.Errorf("result %d: %w", n, err)
+		}
+	}
+}
+
+type cocoResult struct {
+	Image    cocoID   `json:"image_id"`
+	Category cocoID   `json:"category_id"`
+	Box      []number `json:"bbox"`
+	Score    *number  `json:"score"`
+	File     string   `json:"file_name"`
+	Class    string   `json:"category_name"`
+}
+
+func (c *collector) parseCOCO(text []byte) error {
+	var results []cocoResult
+	if err := json.Unmarshal(text, &results); err != nil {
+		return explainJSON(text, err)
+	}
+	classes := map[string]string{}
+	for _, category := range c.set.categories {
+		if category.id != "" {
+			classes[category.id.key()] = category.name
+		}
+	}
+	for i, r := range results {
+		if err := c.addCOCO(r, classes); err != nil {
+			return fmt.Errorf("result %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (c *collector) addCOCO(r cocoResult, classes map[string]string) error {
+	if r.Image == "" || r.Category == "" || r.Score == nil || math.IsNaN(float64(*r.Score)) {
+		return errors.New(`it needs an "image_id", a "category_id", a "bbox" and a "score"`)
+	}
+	box, err := cocoBox(r.Box)
+	if err != nil {
+		return err
+	}
+	d := Detection{r.Class, float64(*r.Score), box}
+	if d.Class == "" {
+		if len(classes) == 0 {
+			return fmt.Errorf("the category_id %s has a meaning only in a COCO annotation file; give that file as the dataset", r.Category)
+		}
+		if d.Class = classes[r.Category.key()]; d.Class == "" {
+			d.Class = "category_id " + r.Category.key()
+		}
+	}
+	if r.File != "" {
+		return c.addByName(r.File, d)
+	}
+	image, err := c.images.byCOCOID(r.Image)
+	if err != nil {
+		return err
+	}
+	return c.add(image, "image_id "+r.Image.key(), d)
+}
+
+var kitPrefix = regexp.MustCompile(`^(comp[0-9].*?_)?det_`)
+
+// classOf reads CLASS.txt, and comp3_det_SPLIT_CLASS.txt and its like.
+func (c *collector) classOf(file string) string {
+	name := cleanName(trimExt(filepath.Base(file)))
+	names := []string{name}
+	if prefix := kitPrefix.FindString(name); prefix != "" {
+		_, class, _ := strings.Cut(name[len(prefix):], "_")
+		names = []string{name, name[len(prefix):], class}
+	}
+	safe := outfile.SafeNames(c.set.Classes)
+	for _, name := range names {
+		if i := max(slices.Index(c.set.Classes, name), slices.Index(safe, name)); i >= 0 {
+			return c.set.Classes[i]
+		}
+	}
+	return names[len(names)-1]
+}
+
+// vocResult lets the image's ID have spaces in it.
+var vocResult = regexp.MustCompile(`^(.+?)\s+(\S+)\s+(\S+)\s+(\S+)\s+(\S+)\s+(\S+)$`)
+
+func (c *collector) parseVOC(class string, text []byte) error {
+	for n, line := range lines(text) {
+		fields := vocResult.FindStringSubmatch(line)
+		if fields == nil {
+			return fmt.Errorf("line %d: expected IMAGE SCORE XMIN YMIN XMAX YMAX, not %.60q", n, line)
+		}
+		v, err := parseNumbers(fields[2:])
+		if err == nil {
+			err = c.addByName(fields[1], Detection{class, v[0], Box{v[1] - 1, v[2] - 1, v[3], v[4]}})
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", n, err)
+		}
+	}
+	return nil
+}

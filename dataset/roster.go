@@ -1,0 +1,66 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// roster finds a set's images by what detections call them.
+type roster struct {
+	paths  index
+	ids    map[string]int
+	coco   map[string]int
+	called map[int]string // the first name that led to each image
+}
+
+func newRoster(set *Set) *roster {
+	r := &roster{ids: map[string]int{}, coco: map[string]int{}, called: map[int]string{}}
+	paths := make([]string, len(set.Images))
+	for i, im := range set.Images {
+		paths[i] = cmp.Or(im.Path, im.ID)
+		id := cmp.Or(im.ID, stem(im.Path))
+		r.ids[id] = i
+		key := cmp.Or(im.cocoID, stemID(id)).key()
+		if _, twice := r.coco[key]; twice {
+			i = ambiguous
+		}
+		r.coco[key] = i
+	}
+	r.paths = newIndex(paths)
+	return r
+}
+
+const absent, ambiguous = -1, -2
+
+// byName returns an image's place in the set, or absent.
+func (r *roster) byName(name string) (int, error) {
+	if i, ok := r.ids[name]; ok {
+		return i, nil
+	}
+	matches := filter(r.paths.find(name, ""), func(i int) bool { return !belongsElsewhere(r.paths.paths[i], name, "") })
+	if len(matches) == 0 {
+		return absent, nil
+	}
+	i := matches[0]
+	if len(matches) > 1 {
+		return absent, fmt.Errorf("the image %q could be %s or %s", name, r.paths.paths[i], r.paths.paths[matches[1]])
+	}
+	if first, ok := r.called[i]; ok && first != name {
+		return absent, fmt.Errorf("both %q and %q could be the dataset's image %s", first, name, r.paths.paths[i])
+	}
+	r.called[i] = name
+	return i, nil
+}
+
+// byCOCOID is byName for an image_id.
+func (r *roster) byCOCOID(id cocoID) (int, error) {
+	switch i, ok := r.coco[id.key()]; {
+	case ok && i == ambiguous:
+		return absent, fmt.Errorf("several images of the dataset have the id %s; choose one split", id)
+	case ok:
+		return i, nil
+	case id[0] == '"':
+		return r.byName(id.key())
+	}
+	return absent, nil
+}
