@@ -135,6 +135,8 @@ func (l *labels) clip(size image.Point) []Object {
 			l.remark("box %d (%s) is empty, as it ends before it starts, and is left out", i+1, o.Class)
 		case o.Box.Area() == 0:
 			l.remark("box %d (%s) is empty and is left out", i+1, o.Class)
+		case !l.relative && o.Box.X1 <= 1 && o.Box.Y1 <= 1 && inside.Area() > 0 && inside.Area() < 1:
+			l.remark("box %d (%s) seems to be in shares of the image, not pixels, and is left out", i+1, o.Class)
 		case inside.Area() == 0:
 			l.remark("box %d (%s) is outside the image and is left out", i+1, o.Class)
 		default:

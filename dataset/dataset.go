@@ -17,7 +17,7 @@ type Set struct {
 
 	Problems []Problem // what Open mended or left out, for the user to see
 	Format   string    // "voc", "coco" or "yolo"
-	Splits   []string  // the dataset's own; without any, Open holds out a share
+	Splits   []string  // the dataset's own; empty if Open has to hold out a share for testing
 	Note     string    // how the images were chosen, if not by the split's own name
 
 	categories []category

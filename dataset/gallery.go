@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -10,12 +11,17 @@ import (
 	"github.com/fishervec/fishervec/internal/imagefile"
 )
 
-var errNoImage = errors.New("the image is missing")
+var errNoImage = errors.New("an image is missing")
 
 // gallery is the image files that a dataset's labels may refer to.
-type gallery struct{ index }
+type gallery struct {
+	index
+	only bool // nothing outside it is taken, though a label gives its path
+}
 
-func newGallery(files []string) gallery { return gallery{newIndex(filter(files, imagefile.IsImage))} }
+func newGallery(files []string) gallery {
+	return gallery{index: newIndex(filter(files, imagefile.IsImage))}
+}
 
 // gallery returns the images for labels that give these names: those in the
 // folder that the user chose, or under the dataset's own. Only if none is
@@ -53,33 +59,33 @@ func imagesNear(dir string) []string {
 // locate returns the image that a label file means by a name. With an error,
 // it returns where the image was expected.
 func (g gallery) locate(name, label string) (string, error) {
-	var matches []string
-	for _, i := range g.find(name, label) {
+	written := filepath.FromSlash(slashed(name))
+	if !filepath.IsAbs(written) {
+		written = filepath.Join(filepath.Dir(label), written)
+	}
+	matches := g.find(name, label)
+	if !g.only && written != label && (len(matches) == 0 || imagefile.IsImage(written)) && isFile(written) {
+		return written, nil
+	}
+	var files []string
+	for _, i := range matches {
 		if !belongsElsewhere(g.paths[i], name, label) {
-			matches = append(matches, g.paths[i])
+			files = append(files, g.paths[i])
 		}
 	}
-	if len(matches) == 1 {
-		return matches[0], nil
+	switch len(files) {
+	case 0:
+		return written, fmt.Errorf("%w: found no image named %q", errNoImage, path.Base(slashed(name)))
+	case 1:
+		return files[0], nil
 	}
-	written := filepath.FromSlash(slashed(name))
-	beside := filepath.Join(filepath.Dir(label), written)
-	switch {
-	case len(matches) > 1:
-		return beside, fmt.Errorf("its image could be any of %s; say which folder holds the images (--images)", some(matches))
-	case filepath.IsAbs(written) && isFile(written):
-		return written, nil
-	case isFile(beside) && beside != label:
-		return beside, nil
-	}
-	return beside, fmt.Errorf("%w: found no %q", errNoImage, path.Base(slashed(name)))
+	return written, fmt.Errorf("its image could be any of %s; remove the others, or give the folder of images", some(files))
 }
 
 // belongsElsewhere is true of test/1.jpg when train/1.xml has lost its image.
 func belongsElsewhere(file, name, label string) bool {
-	is, wanted := folderRole(file), folderRole(name)
-	if wanted == noRole {
-		wanted = folderRole(label)
-	}
+	shared := sharedStart(folders(file), folders(label))
+	is := lastRole(folders(file)[shared:])
+	wanted := cmp.Or(folderRole(name), lastRole(folders(label)[shared:]))
 	return is != noRole && wanted != noRole && is != wanted
 }

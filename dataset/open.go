@@ -1,12 +1,10 @@
 package dataset
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Options says which images of a dataset to read. The zero value reads all.
@@ -39,15 +37,17 @@ func Open(path string, o Options) (*Set, error) {
 		return nil, inFile(path, err)
 	}
 	if len(samples) == 0 {
-		return nil, inFile(path, fmt.Errorf("no images in the split %q", o.Split))
+		return nil, inFile(path, fmt.Errorf("no images in the split %q", cmp.Or(o.Split, "all")))
 	}
-	set := &Set{Format: src.format, Note: note, Problems: src.problems, categories: src.categories}
+	set := &Set{Format: src.format, Note: note}
 	if src.hasSplits() {
 		set.Splits = splitNames(src.parts)
 	}
 	if err := set.fill(samples, o.SkipBadLabels); err != nil {
 		return nil, err
 	}
+	set.Problems, set.categories = slices.Concat(src.problems, set.Problems), src.categories
+	set.reportUnlabelled(src.unlabelled)
 	set.nameImages()
 	set.listClasses(path, o.Split == "" || o.Split == "all")
 	return set, nil
@@ -66,6 +66,7 @@ type source struct {
 type sample struct {
 	name  string // what the dataset calls the image
 	label string // the file that labels it
+	id    cocoID
 	read  func() (labels, error)
 }
 
@@ -76,8 +77,10 @@ type category struct {
 	root bool // a heading for other classes
 }
 
+// hasSplits is false if there is only "train", which is what CVAT and others
+// call a dataset that nobody has split.
 func (src *source) hasSplits() bool {
-	return slices.ContainsFunc(src.parts, func(p part) bool { return p.role != noRole })
+	return slices.ContainsFunc(src.parts, func(p part) bool { return p.role != noRole && p.role != roleTrain })
 }
 
 func (src *source) pick(path string, o Options) (samples []sample, note string, err error) {
@@ -85,7 +88,14 @@ func (src *source) pick(path string, o Options) (samples []sample, note string, 
 		samples, err = gather(src.parts)
 		return samples, "", err
 	}
-	if chosen, note := choose(src.parts, o.Split); len(chosen) > 0 {
+	if named := filter(src.parts, func(p part) bool { return p.name == o.Split }); len(named) > 0 {
+		if !src.hasSplits() && named[0].role == roleTrain {
+			note = "train is the dataset's only split: using all of it, and holding nothing out"
+		}
+		samples, err = gather(named)
+		return samples, note, err
+	}
+	if chosen, note := choose(src.parts, o.Split); len(chosen) > 0 && src.hasSplits() {
 		samples, err = gather(chosen)
 		return samples, note, err
 	}
@@ -93,7 +103,11 @@ func (src *source) pick(path string, o Options) (samples []sample, note string, 
 	if side == noRole || src.hasSplits() {
 		return nil, "", fmt.Errorf("no split named %q; the choices are: %s", o.Split, some(append(splitNames(src.parts), "all")))
 	}
-	if samples, err = gather(src.parts); err != nil || len(samples) == 0 {
+	parts, _ := choose(src.parts, string(roleTrain))
+	if len(parts) == 0 {
+		parts = src.parts
+	}
+	if samples, err = gather(parts); err != nil || len(samples) == 0 {
 		return nil, "", err
 	}
 	if own := ownRole(path); own != noRole {
@@ -121,94 +135,18 @@ func ownRole(path string) role {
 // gather takes an image once, though it is in several parts.
 func gather(parts []part) ([]sample, error) {
 	var all []sample
-	seen := map[[2]string]bool{}
+	seen := map[[3]string]bool{}
 	for _, p := range parts {
 		samples, err := p.samples()
 		if err != nil {
 			return nil, err
 		}
 		for _, s := range samples {
-			if key := [2]string{s.label, s.name}; !seen[key] {
+			if key := [3]string{s.label, s.name, string(s.id)}; !seen[key] {
 				seen[key] = true
 				all = append(all, s)
 			}
 		}
 	}
 	return all, nil
-}
-
-func (s *Set) fill(samples []sample, skipBadLabels bool) error {
-	const mostErrors = 10
-	var failures []error
-	for _, sample := range samples {
-		l, err := sample.read()
-		if err == nil {
-			im, problems := l.align(sample.label)
-			s.Images, s.Problems = append(s.Images, im), append(s.Problems, problems...)
-			continue
-		}
-		failure, _ := errors.AsType[*fileError](inFile(sample.label, err))
-		failures = append(failures, failure)
-		s.Problems = append(s.Problems, Problem{failure.file, failure.cause.Error() + "; its image is left out"})
-	}
-	if len(failures) == 0 || skipBadLabels && len(s.Images) > 0 {
-		return nil
-	}
-	if more := len(failures) - mostErrors; more > 0 {
-		failures = append(failures[:mostErrors], fmt.Errorf("and %d more annotations cannot be read", more))
-	}
-	return errors.Join(failures...)
-}
-
-// nameImages gives each image its stem as an ID, with as many folders, and
-// then the extension, as it takes to tell it from the others.
-func (s *Set) nameImages() {
-	groups := map[string][]int{}
-	for i, im := range s.Images {
-		groups[stem(im.Path)] = append(groups[stem(im.Path)], i)
-	}
-	for name, group := range groups {
-		shared := folders(s.Images[group[0]].Path)
-		for _, i := range group {
-			shared = shared[:sharedStart(shared, folders(s.Images[i].Path))]
-		}
-		uses := map[string]int{}
-		for _, i := range group {
-			im := &s.Images[i]
-			im.ID = strings.Join(append(folders(im.Path)[len(shared):], name), "/")
-			if uses[im.ID]++; uses[im.ID] > 1 {
-				im.ID = fmt.Sprintf("%s~%d", im.ID, uses[im.ID])
-			}
-		}
-	}
-}
-
-// listClasses sorts the classes by name, so that every export of a dataset
-// trains the same model.
-func (s *Set) listClasses(path string, whole bool) {
-	used := map[string]bool{}
-	for _, im := range s.Images {
-		for _, object := range im.Objects {
-			used[object.Class] = true
-		}
-	}
-	s.Classes = slices.Sorted(maps.Keys(used))
-	spelling := map[string]string{}
-	for _, class := range s.Classes {
-		if other, ok := spelling[strings.ToLower(class)]; ok {
-			s.Problems = append(s.Problems, Problem{path, fmt.Sprintf("the classes %q and %q differ only in case; they are kept apart", other, class)})
-		}
-		spelling[strings.ToLower(class)] = class
-	}
-	var unused []string
-	for _, c := range s.categories {
-		if !used[c.name] && !c.root {
-			used[c.name] = true
-			unused = append(unused, c.name)
-		}
-	}
-	if len(unused) > 0 {
-		where := map[bool]string{true: "the dataset", false: "this split"}[whole]
-		s.Problems = append(s.Problems, Problem{path, fmt.Sprintf("classes with no objects in %s are left out: %s", where, some(unused))})
-	}
 }

@@ -25,6 +25,14 @@ func trimImageExt(name string) string {
 
 func trimExt(file string) string { return strings.TrimSuffix(file, filepath.Ext(file)) }
 
+func trimExts(files []string) []string {
+	names := make([]string, len(files))
+	for i, file := range files {
+		names[i] = trimExt(file)
+	}
+	return names
+}
+
 // stem is an image's name without its folder and extension.
 func stem(name string) string { return trimImageExt(path.Base(slashed(name))) }
 
@@ -127,7 +135,7 @@ func likeness(candidate, name, from string) []int {
 		sharedStart(dirs, folders(from)),
 		sharedEnd(dirs, folders(from)),
 		oneIf(folderRole(candidate) == fileRole(from)),
-		oneIf(slices.ContainsFunc(dirs[max(0, len(dirs)-2):], isImageFolder)),
+		oneIf(slices.ContainsFunc(dirs[max(0, len(dirs)-2):], isUsualFolder)),
 		oneIf(path.Base(slashed(candidate)) == path.Base(slashed(name))),
 		oneIf(stem(candidate) == stem(name)),
 	}
@@ -135,6 +143,10 @@ func likeness(candidate, name, from string) []int {
 
 func isImageFolder(name string) bool {
 	return slices.Contains([]string{"jpegimages", "images", "image", "imgs", "img"}, strings.ToLower(name))
+}
+
+func isUsualFolder(name string) bool {
+	return isImageFolder(name) || strings.EqualFold(name, "annotations") || name == "labels"
 }
 
 func oneIf(condition bool) int {

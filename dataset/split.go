@@ -37,12 +37,15 @@ func roleOf(name string) role {
 }
 
 // folderRole reads train/a.jpg, images/train/a.jpg and train/images/a.jpg.
-func folderRole(file string) role {
-	dirs := folders(file)
-	if r := roleOf(dirs[len(dirs)-1]); r != noRole || len(dirs) == 1 {
-		return r
+func folderRole(file string) role { return lastRole(folders(file)) }
+
+func lastRole(dirs []string) role {
+	for _, dir := range slices.Backward(dirs[max(0, len(dirs)-2):]) {
+		if r := roleOf(dir); r != noRole {
+			return r
+		}
 	}
-	return roleOf(dirs[len(dirs)-2])
+	return noRole
 }
 
 // fileRole also reads names such as instances_val2017.json and cat_train.txt.
@@ -99,12 +102,9 @@ func splitNames(parts []part) []string {
 	return slices.Compact(names)
 }
 
-// choose returns the parts that a split's name stands for, and a note if they
-// go by other names.
+// choose returns the parts that stand for a split under other names, and a
+// note that says so.
 func choose(parts []part, split string) (chosen []part, note string) {
-	if chosen = filter(parts, func(p part) bool { return p.name == split }); len(chosen) > 0 {
-		return chosen, ""
-	}
 	having := func(roles ...role) []part {
 		return filter(parts, func(p part) bool { return slices.Contains(roles, p.role) })
 	}
@@ -143,10 +143,10 @@ func holdOut(samples []sample, side role, seed uint64) (kept []sample, note stri
 	held := min(max(1, (len(samples)+2)/5), len(samples)-1)
 	if side == roleTest || side == roleVal {
 		order = order[:held]
-		note = fmt.Sprintf("the dataset has no splits: using the %d of %d images held out from training (seed %d)", held, len(samples), seed)
+		note = fmt.Sprintf("the dataset has no test split: using the %d of %d images that are held out (seed %d)", held, len(samples), seed)
 	} else {
 		order = order[held:]
-		note = fmt.Sprintf("the dataset has no splits: holding out %d of %d images for testing (seed %d)", held, len(samples), seed)
+		note = fmt.Sprintf("the dataset has no test split: holding out %d of %d images for testing (seed %d)", held, len(samples), seed)
 	}
 	slices.Sort(order)
 	for _, i := range order {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,10 +19,11 @@ import (
 
 // Limits on what is read. Each is checked before the memory is spent.
 const (
-	maxLabelBytes = 16 << 20 // one image's XML or text, and data.yaml
-	maxListBytes  = 1 << 30  // COCO JSON, lists of images, and detections
-	maxNesting    = 100      // of XML elements
-	maxCoordinate = 1e9
+	maxConfigBytes = 1 << 20  // data.yaml and class names
+	maxLabelBytes  = 16 << 20 // one image's XML or text
+	maxListBytes   = 1 << 30  // COCO JSON, lists of images, and detections
+	maxNesting     = 100      // of XML elements
+	maxCoordinate  = 1e9
 )
 
 // fileError is a fault in one file.
@@ -44,8 +46,17 @@ func inFile(file string, err error) error {
 	return &fileError{file, err}
 }
 
-// readText returns a file's text, decoded as its byte-order mark says.
+// readText returns a file's text, which is UTF-8 or has a byte-order mark.
 func readText(file string, limit int64) ([]byte, error) {
+	text, err := readBytes(file, limit)
+	if err == nil && (!utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0) {
+		return nil, inFile(file, errors.New("the file is not UTF-8 text; save it as UTF-8"))
+	}
+	return text, err
+}
+
+// readBytes decodes a file only if it has a byte-order mark.
+func readBytes(file string, limit int64) ([]byte, error) {
 	info, err := os.Stat(file)
 	switch {
 	case err != nil:
@@ -56,7 +67,7 @@ func readText(file string, limit int64) ([]byte, error) {
 		return nil, inFile(file, fmt.Errorf("the file is too large: over the limit of %d MiB", limit>>20))
 	}
 	data, err := os.ReadFile(file)
-	if err == nil {
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // spares a copy of a large file
 		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	return data, inFile(file, err)

@@ -7,24 +7,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fishervec/fishervec/internal/imagefile"
 )
 
 // vocLabels returns the VOC annotations among files. Other XML is told apart
 // by folder, so that a damaged annotation is reported and not passed over.
 func vocLabels(files []string) []string {
 	files = withExtension(files, ".xml")
-	images := map[string]bool{}
+	isVOC := map[string]bool{}
 	for _, file := range files {
-		if dir := filepath.Dir(file); !images[dir] {
+		if dir := filepath.Dir(file); !isVOC[dir] {
 			_, err := readVOC(file)
-			images[dir] = !errors.Is(err, errNotVOC)
+			isVOC[dir] = !errors.Is(err, errNotVOC)
 		}
 	}
-	return filter(files, func(file string) bool { return images[filepath.Dir(file)] })
+	return filter(files, func(file string) bool { return isVOC[filepath.Dir(file)] })
 }
 
 func readVOC(file string) (labels, error) {
-	text, err := readText(file, maxLabelBytes)
+	text, err := readBytes(file, maxLabelBytes)
 	if err != nil {
 		return labels{}, err
 	}
@@ -33,15 +35,12 @@ func readVOC(file string) (labels, error) {
 
 // vocSource reads annotations, split by the lists given or else by folder.
 func (t tree) vocSource(files, lists []string) *source {
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = trimExt(file)
-	}
+	names := trimExts(files)
 	labelled := newIndex(names)
 	images := t.gallery(names)
 	samples := make([]sample, len(files))
 	for i, file := range files {
-		samples[i] = sample{names[i], file, func() (labels, error) {
+		samples[i] = sample{name: names[i], label: file, read: func() (labels, error) {
 			l, err := readVOC(file)
 			if err == nil {
 				l.image, l.lost = images.locateVOC(file, l.image, labelled)
@@ -53,7 +52,7 @@ func (t tree) vocSource(files, lists []string) *source {
 	for _, list := range lists {
 		src.parts = append(src.parts, vocPart(list, lists, labelled, samples))
 	}
-	if src.hasSplits() {
+	if slices.ContainsFunc(src.parts, func(p part) bool { return p.role != noRole }) {
 		src.parts = slices.Insert(src.parts, 0, part{samples: ready(samples)})
 		return src
 	}
@@ -81,6 +80,10 @@ func (g gallery) locateVOC(file, stated string, labelled index) (string, error) 
 // vocLists returns the files that list the images of a split.
 func (t tree) vocLists() []string {
 	texts := withExtension(t.files, ".txt")
+	if isUsualFolder(baseName(t.root)) {
+		beside, _ := imagefile.Walk(filepath.Join(parent(t.root), "ImageSets"))
+		texts = append(texts, withExtension(beside, ".txt")...)
+	}
 	in := func(dirs ...string) []string {
 		return filter(texts, func(file string) bool {
 			return sharedEnd(folders(strings.ToLower(file)), dirs) == len(dirs)
@@ -92,12 +95,8 @@ func (t tree) vocLists() []string {
 	if lists := in("imagesets"); len(lists) > 0 {
 		return lists
 	}
-	return filter(texts, func(file string) bool {
-		return filepath.Dir(file) == t.root && roleOf(listName(file)) != noRole
-	})
+	return t.listsAtRoot()
 }
-
-func listName(list string) string { return trimExt(filepath.Base(list)) }
 
 // classColumn ends the lines of a per-class list. Its images all belong to
 // the split: the column says only whether the class is in them.
@@ -134,7 +133,7 @@ func vocPart(list string, lists []string, labelled index, all []sample) part {
 			if len(matches) > 1 {
 				failure = fmt.Errorf("line %d: %q could be %s or %s", n, name, all[matches[0]].label, all[matches[1]].label)
 			}
-			samples = append(samples, sample{name, "", func() (labels, error) { return labels{}, inFile(list, failure) }})
+			samples = append(samples, sample{name: name, read: func() (labels, error) { return labels{}, inFile(list, failure) }})
 		}
 		return samples, nil
 	}

@@ -1,6 +1,7 @@
 package imagefile
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -42,34 +43,32 @@ func List(paths []string) ([]string, error) {
 }
 
 // Walk returns the files in and under a folder, sorted. It follows links, and
-// leaves out what is hidden and what operating systems leave behind.
+// leaves out what is hidden and what operating systems leave behind. It goes
+// on past a folder that cannot be read, and returns the rest with the error.
 func Walk(dir string) ([]string, error) { return walk(nil, dir, nil) }
 
 func walk(files []string, dir string, above []fs.FileInfo) ([]string, error) {
 	self, err := os.Stat(dir)
 	if err != nil {
-		return nil, err
+		return files, err
 	}
 	if slices.ContainsFunc(above, func(outer fs.FileInfo) bool { return os.SameFile(outer, self) }) {
 		return files, nil
 	}
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch {
 		case IsClutter(entry.Name()):
 		case IsFolder(dir, entry):
-			if files, err = walk(files, path, append(above, self)); err != nil {
-				return nil, err
-			}
+			var inner error
+			files, inner = walk(files, path, append(above, self))
+			err = cmp.Or(err, inner)
 		default:
 			files = append(files, path)
 		}
 	}
-	return files, nil
+	return files, err
 }
 
 // IsClutter reports whether a name is hidden or belongs to an operating system.
