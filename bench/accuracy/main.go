@@ -1,0 +1,201 @@
+// Command accuracy trains and scores variants of the detector, for docs/accuracy.md.
+//
+//	go run ./bench/accuracy -data pennfudan,bccd -seeds 0,1,2 'default' 'default flips=false'
+//
+// A variant is a preset and changes to its recipe, by their names in a model
+// file. After a "|" come changes that apply to detection alone, which are scored
+// without training again. "keep=0.5" prunes. Scores are on a third of trainval
+// that training does not see, unless -test is given.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/metric"
+	"github.com/fishervec/fishervec/internal/training"
+)
+
+type run struct {
+	data, variant, work string
+	seed                uint64
+	test                bool
+	device              fv.DeviceConfig
+	memory              int64
+}
+
+func main() {
+	var base run
+	data := flag.String("data", "", "dataset folders, with commas between them")
+	seeds := flag.String("seeds", "0", "seeds, with commas between them; each also picks another third of trainval")
+	jobs := flag.Int("jobs", 1, "trainings at a time")
+	flag.BoolVar(&base.test, "test", false, "train on all of trainval and score on test: for reporting, never for choosing")
+	flag.StringVar(&base.work, "work", "", "keep the work in this folder, so that a variant is trained once")
+	flag.StringVar((*string)(&base.device.Target), "device", "auto", "where to run")
+	flag.IntVar(&base.device.Threads, "threads", 0, "threads of each training")
+	flag.Int64Var(&base.device.GPUMemory, "gpu-memory", 0, "bytes that each training may hold on a card")
+	flag.Int64Var(&base.memory, "memory", 0, "bytes that each training may hold")
+	flag.Parse()
+
+	var group errgroup.Group
+	group.SetLimit(*jobs)
+	for seed := range strings.SplitSeq(*seeds, ",") {
+		for _, variant := range flag.Args() {
+			for folder := range strings.SplitSeq(*data, ",") {
+				group.Go(func() (err error) {
+					r := base
+					r.data, r.variant = folder, variant
+					if r.seed, err = strconv.ParseUint(seed, 10, 64); err != nil {
+						return err
+					}
+					return r.do(context.Background())
+				})
+			}
+		}
+	}
+	if err := group.Wait(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// change applies words such as "flips=false" to a recipe.
+func change(r detector.Recipe, words []string) (detector.Recipe, error) {
+	for _, word := range words {
+		name, value, _ := strings.Cut(word, "=")
+		decoder := json.NewDecoder(strings.NewReader(fmt.Sprintf("{%q: %s}", name, value)))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&r); err != nil {
+			return r, fmt.Errorf("%s: %w", word, err)
+		}
+	}
+	return r, r.Check()
+}
+
+func (r run) split() (train, score *dataset.Set, err error) {
+	if train, err = dataset.Open(r.data, dataset.Options{Split: "trainval"}); err != nil {
+		return nil, nil, err
+	}
+	if r.test {
+		score, err = dataset.Open(r.data, dataset.Options{Split: "test"})
+		return train, score, err
+	}
+	all := train.Images
+	train, score = &dataset.Set{Classes: train.Classes}, &dataset.Set{Classes: train.Classes}
+	for i, im := range all {
+		side := train
+		if uint64(i)%3 == r.seed%3 {
+			side = score
+		}
+		side.Images = append(side.Images, im)
+	}
+	return train, score, nil
+}
+
+func (r run) do(ctx context.Context) (err error) {
+	parts := strings.Split(r.variant, "|")
+	words := strings.Fields(parts[0])
+	recipe, err := change(detector.Presets()[words[0]], words[1:])
+	if err != nil {
+		return err
+	}
+	train, score, err := r.split()
+	if err != nil {
+		return err
+	}
+	opened, err := fv.OpenWith(r.device)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	dev := (*engine.Device)(opened)
+	if r.work == "" {
+		if r.work, err = os.MkdirTemp("", "fv-accuracy-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(r.work)) }()
+	}
+	fit := func(p *training.Pruning) (*detector.Model, error) {
+		job, err := training.New(ctx, dev, train, training.Options{Recipe: recipe, Seed: r.seed, WorkDir: r.work, Memory: r.memory, Pruning: p})
+		if err != nil {
+			return nil, err
+		}
+		return job.Run(ctx)
+	}
+	start := time.Now()
+	trained, err := fit(nil)
+	if err != nil {
+		return err
+	}
+	trainingTime := time.Since(start)
+	for _, part := range append([]string{""}, parts[1:]...) {
+		model := new(*trained)
+		if share, isPruning := strings.CutPrefix(strings.TrimSpace(part), "keep="); isPruning {
+			share, lassoOnly := strings.CutSuffix(share, " lasso")
+			p := training.Pruning{Model: trained, LassoOnly: lassoOnly}
+			if p.Keep, err = strconv.ParseFloat(share, 64); err == nil {
+				model, err = fit(&p)
+			}
+		} else {
+			model.Recipe, err = change(recipe, strings.Fields(part))
+		}
+		if err != nil {
+			return err
+		}
+		figures, err := evaluate(ctx, dev, model, score)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%s\t%s|%s\t%d\t%s\ttrain %.0fs\n", filepath.Base(r.data), parts[0], part, r.seed, figures, trainingTime.Seconds())
+	}
+	return nil
+}
+
+// evaluate gives VOC07's mAP, VOC12's, each class's VOC07 AP, and precision and recall at a score of one half.
+func evaluate(ctx context.Context, dev *engine.Device, m *detector.Model, set *dataset.Set) (string, error) {
+	d, err := detector.Load(dev, m)
+	if err != nil {
+		return "", err
+	}
+	defer d.Close()
+	found := make([][]dataset.Detection, len(set.Images))
+	err = dev.Pool().Try(ctx, len(found), func(i int) error {
+		img, err := set.Images[i].Load()
+		if err != nil {
+			return err
+		}
+		photo, err := detector.NewPhoto(img, m.Recipe)
+		if err == nil {
+			found[i], err = d.Detect(ctx, photo, nil, 0)
+		}
+		return err
+	})
+	ap := metric.VOC(set, found, true)
+	text := fmt.Sprintf("%.4f\t%.4f\t", metric.Mean(ap), metric.Mean(metric.VOC(set, found, false)))
+	for _, class := range slices.Sorted(maps.Keys(ap)) {
+		var half metric.Point
+		for _, p := range metric.Match(set, found, class).Curve {
+			if p.Score >= 0.5 {
+				half = p
+			}
+		}
+		text += fmt.Sprintf("%s %.3f (P %.2f R %.2f) ", class, ap[class], half.Precision, half.Recall)
+	}
+	return text, err
+}

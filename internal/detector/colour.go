@@ -1,0 +1,95 @@
+package detector
+
+import (
+	"image"
+	"math"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// A colour patch is 4×4 bins, like SIFT, and has as many numbers: for each bin
+// the mean and deviation of brightness, red against green, yellow against blue,
+// and saturation. Patches are one bin apart, and each level doubles the bin.
+const (
+	colourBin    = 5
+	colourLevels = 4
+	colourPlanes = backend.Orientations / 2
+)
+
+// moments are a bin's means, then its mean squares.
+type moments [2 * colourPlanes]float32
+
+type binGrid struct {
+	columns, rows int
+	bins          []moments
+}
+
+func colourSource(img *image.RGBA) backend.Source {
+	src := backend.Source{Descriptors: backend.Matrix{Cols: backend.SIFTDims}}
+	grid := finestBins(img)
+	src.Descriptors.Data = make([]float32, 0, len(grid.bins)*backend.SIFTDims*4/3)
+	for level := range colourLevels {
+		size, summary := colourBin<<level, grid.summarize()
+		for row := range grid.rows - backend.BinsASide + 1 {
+			for column := range grid.columns - backend.BinsASide + 1 {
+				for j := range backend.BinsASide {
+					first := ((row+j)*grid.columns + column) * len(moments{})
+					src.Descriptors.Data = append(src.Descriptors.Data, summary[first:][:backend.BinsASide*len(moments{})]...)
+				}
+				src.Centres = append(src.Centres, backend.Point{X: float32((column + 2) * size), Y: float32((row + 2) * size)})
+			}
+		}
+		grid = grid.halve()
+	}
+	src.Descriptors.Rows = len(src.Centres)
+	return src
+}
+
+func finestBins(img *image.RGBA) binGrid {
+	g := binGrid{columns: img.Rect.Dx() / colourBin, rows: img.Rect.Dy() / colourBin}
+	g.bins = make([]moments, g.columns*g.rows)
+	// Each plane's range, so that all lie within ±1.
+	ranges := [colourPlanes]float32{3 * 255, 255, 2 * 255, 255}
+	for i := range g.bins {
+		var sums, squares [colourPlanes]int32
+		for y := range colourBin {
+			row := img.Pix[img.PixOffset(i%g.columns*colourBin, i/g.columns*colourBin+y):][:4*colourBin]
+			for ; len(row) >= 4; row = row[4:] {
+				red, green, blue := int32(row[0]), int32(row[1]), int32(row[2])
+				for p, v := range [colourPlanes]int32{red + green + blue, red - green, red + green - 2*blue, max(red, green, blue) - min(red, green, blue)} {
+					sums[p] += v
+					squares[p] += v * v
+				}
+			}
+		}
+		for p, full := range ranges {
+			g.bins[i][p] = float32(sums[p]) / (full * colourBin * colourBin)
+			g.bins[i][colourPlanes+p] = float32(squares[p]) / (full * full * colourBin * colourBin)
+		}
+	}
+	return g
+}
+
+func (g binGrid) halve() binGrid {
+	half := binGrid{columns: g.columns / 2, rows: g.rows / 2}
+	half.bins = make([]moments, half.columns*half.rows)
+	for i := range half.bins {
+		top := 2 * (i/half.columns*g.columns + i%half.columns)
+		for p := range half.bins[i] {
+			half.bins[i][p] = (g.bins[top][p] + g.bins[top+1][p] + g.bins[top+g.columns][p] + g.bins[top+g.columns+1][p]) / 4
+		}
+	}
+	return half
+}
+
+// summarize turns each bin's mean squares into deviations.
+func (g binGrid) summarize() []float32 {
+	out := make([]float32, 0, len(g.bins)*len(moments{}))
+	for _, bin := range g.bins {
+		for p, mean := range bin[:colourPlanes] {
+			bin[colourPlanes+p] = float32(math.Sqrt(float64(max(bin[colourPlanes+p]-mean*mean, 0))))
+		}
+		out = append(out, bin[:]...)
+	}
+	return out
+}

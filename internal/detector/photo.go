@@ -1,0 +1,77 @@
+package detector
+
+import (
+	"errors"
+	"image"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/parallel"
+	"github.com/fishervec/fishervec/internal/raster"
+	"github.com/fishervec/fishervec/internal/selective"
+)
+
+// Photo is an image reduced to the recipe's size. This package's boxes are in its pixels.
+type Photo struct {
+	Pixels   *image.RGBA
+	original image.Point
+}
+
+// NewPhoto reduces an image.
+func NewPhoto(img image.Image, r Recipe) (Photo, error) {
+	if img == nil || img.Bounds().Empty() {
+		return Photo{}, errors.New("the image has no pixels")
+	}
+	return Photo{raster.Fit(img, r.MaxSide), img.Bounds().Size()}, nil
+}
+
+// Bounds is the box of the whole photo.
+func (p Photo) Bounds() dataset.Box { return BoxOf(p.Pixels.Rect) }
+
+// BoxOf converts a rectangle.
+func BoxOf(r image.Rectangle) dataset.Box {
+	return dataset.Box{X0: float64(r.Min.X), Y0: float64(r.Min.Y), X1: float64(r.Max.X), Y1: float64(r.Max.Y)}
+}
+
+func rescale(b dataset.Box, from, to image.Point) dataset.Box {
+	x := func(v float64) float64 { return v * float64(to.X) / float64(from.X) }
+	y := func(v float64) float64 { return v * float64(to.Y) / float64(from.Y) }
+	return dataset.Box{X0: x(b.X0), Y0: y(b.Y0), X1: x(b.X1), Y1: y(b.Y1)}
+}
+
+// Reduce brings a box from the original image to the photo.
+func (p Photo) Reduce(b dataset.Box) dataset.Box { return rescale(b, p.original, p.Pixels.Rect.Size()) }
+
+// Enlarge brings a box from the photo to the original image.
+func (p Photo) Enlarge(b dataset.Box) dataset.Box { return rescale(b, p.Pixels.Rect.Size(), p.original) }
+
+// Mirrored is the photo flipped left to right.
+func (p Photo) Mirrored() Photo { return Photo{raster.Flip(p.Pixels), p.original} }
+
+// Mirror brings a box to the mirrored photo, or back.
+func (p Photo) Mirror(b dataset.Box) dataset.Box {
+	width := p.Bounds().X1
+	b.X0, b.X1 = width-b.X1, width-b.X0
+	return b
+}
+
+// Source is the patches of one of the recipe's channels.
+func (p Photo) Source(r Recipe, channel int) backend.Source {
+	if channel > 0 {
+		return colourSource(p.Pixels)
+	}
+	size := p.Pixels.Rect.Size()
+	return backend.Source{Image: &backend.Image{Width: size.X, Height: size.Y, Pix: raster.Grey(p.Pixels), Sampling: r.Sampling()}}
+}
+
+// Propose runs selective search, if the recipe has it.
+func (p Photo) Propose(r Recipe, pool *parallel.Pool) []dataset.Box {
+	if r.Proposals == 0 {
+		return nil
+	}
+	var boxes []dataset.Box
+	for _, rectangle := range selective.Propose(p.Pixels, r.Proposals, pool) {
+		boxes = append(boxes, BoxOf(rectangle))
+	}
+	return boxes
+}
