@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/fv"
+)
+
+// release is set by the linker for archives, which are built outside a module's version.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
+
+func builtWithCUDA() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == "-tags" && slices.Contains(strings.Split(s.Value, ","), "cuda")
+	})
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: a.action(func(context.Context, []string) error {
+			build := struct {
+				Version string `json:"version"`
+				Go      string `json:"go"`
+				CUDA    bool   `json:"cuda"`
+			}{version(), runtime.Version(), builtWithCUDA()}
+			return report(a, build, func(w io.Writer) {
+				backEnds := "cpu"
+				if build.CUDA {
+					backEnds += " and cuda"
+				}
+				fmt.Fprintf(w, "fv %s (%s, %s/%s, %s)\n", build.Version, build.Go, runtime.GOOS, runtime.GOARCH, backEnds)
+			})
+		}),
+	}
+}
+
+func (a *app) devicesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "devices",
+		Short: "List the hardware that fv can use",
+		Args:  cobra.NoArgs,
+		RunE: a.action(func(context.Context, []string) error {
+			cpu, err := fv.OpenWith(fv.DeviceConfig{Target: fv.CPU, Threads: a.threads})
+			if err != nil {
+				return err
+			}
+			defer cpu.Close()
+			cards, noCards := fv.GPUs()
+			found := struct {
+				CPU     string   `json:"cpu"`
+				Threads int      `json:"threads"`
+				GPUs    []string `json:"gpus"`
+				Reason  string   `json:"no_gpu_reason,omitempty"`
+			}{CPU: cpu.String(), Threads: cpu.Threads(), GPUs: append([]string{}, cards...)}
+			if noCards != nil {
+				found.Reason = noCards.Error()
+			}
+			return report(a, found, func(w io.Writer) {
+				fmt.Fprintf(w, "cpu\t%s, %d threads\n", found.CPU, found.Threads)
+				for i, card := range cards {
+					fmt.Fprintf(w, "%s\t%s\n", fv.CUDA(i), card)
+				}
+				if noCards != nil {
+					fmt.Fprintf(w, "cuda\tnot available: %s\n", found.Reason)
+				}
+			})
+		}),
+	}
+}

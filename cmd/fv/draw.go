@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"image/png"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/detect"
+	"github.com/fishervec/fishervec/internal/outfile"
+	"github.com/fishervec/fishervec/internal/overlay"
+)
+
+// drawing writes a picture of each image's detections, if it has a folder.
+type drawing struct {
+	dir     string
+	targets map[string]string // by input path
+}
+
+func (d *drawing) add(command *cobra.Command) {
+	command.Flags().StringVar(&d.dir, "draw", "", "write each image, with its detections, into this folder")
+}
+
+// prepare gives each input a picture of its own, which is never one of the inputs.
+func (d *drawing) prepare(paths []string) error {
+	if d.dir == "" {
+		return nil
+	}
+	d.targets = map[string]string{}
+	taken, inputs := map[string]bool{}, map[string][]string{}
+	for _, path := range paths {
+		name := strings.ToLower(filepath.Base(path))
+		inputs[name] = append(inputs[name], path)
+	}
+	for _, path := range paths {
+		stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		name := stem + ".png"
+		for n := 2; taken[strings.ToLower(name)]; n++ {
+			name = fmt.Sprintf("%s-%d.png", stem, n)
+		}
+		taken[strings.ToLower(name)], d.targets[path] = true, filepath.Join(d.dir, name)
+		for _, input := range inputs[strings.ToLower(name)] {
+			if sameFile(input, d.targets[path]) {
+				return fmt.Errorf("--draw would overwrite the input %s; name another folder", input)
+			}
+		}
+	}
+	return outfile.Check(filepath.Join(d.dir, "picture.png"))
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func (d *drawing) draw(_ context.Context, _ *detect.Detector, r dataset.Result, _ detect.Options) error {
+	if d.dir == "" {
+		return nil
+	}
+	img, err := dataset.ReadImage(r.Image)
+	if err != nil {
+		return err
+	}
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	return outfile.Write(d.targets[r.Image], func(w io.Writer) error { return encoder.Encode(w, overlay.Draw(img, r.Detections)) })
+}

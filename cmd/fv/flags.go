@@ -1,0 +1,152 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fishervec/fishervec/internal/imagefile"
+)
+
+// These two fail only for a flag that does not exist, which any test shows.
+
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func requireFlags(command *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(command.MarkFlagRequired(flag))
+	}
+}
+
+// choice is a flag that takes one of a few words.
+type choice[T ~string] struct {
+	value   *T
+	allowed []string
+}
+
+// choiceFlag adds one. Its default is what value holds.
+func choiceFlag[T ~string](command *cobra.Command, value *T, name, usage string, allowed ...string) {
+	command.Flags().Var(choice[T]{value, allowed}, name, usage)
+	completeWith(command, name, allowed...)
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+func (c choice[T]) Type() string   { return strings.Join(c.allowed, "|") }
+
+func (c choice[T]) Set(text string) error {
+	if !slices.Contains(c.allowed, text) {
+		return errors.New("want one of " + strings.Join(c.allowed, ", "))
+	}
+	*c.value = T(text)
+	return nil
+}
+
+// byteSize is a flag such as 512M or 1.5GiB. Its units are powers of 1024, as Slurm's are.
+type byteSize int64
+
+func (b *byteSize) String() string { return strconv.FormatInt(int64(*b), 10) }
+func (b *byteSize) Type() string   { return "size" }
+
+func (b *byteSize) Set(text string) error {
+	text = strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I")
+	for i, unit := range []string{"K", "M", "G", "T"} {
+		number, found := strings.CutSuffix(text, unit)
+		if n, err := strconv.ParseFloat(strings.TrimSpace(number), 64); found && err == nil && n > 0 && n < 1e6 {
+			*b = byteSize(n * float64(int64(1)<<(10*(i+1))))
+			return nil
+		}
+	}
+	return errors.New("want a number and K, M, G or T, such as 4G")
+}
+
+// shard is the flag I/N. Its zero value is not set.
+type shard struct{ index, count int }
+
+func (s *shard) Type() string { return "I/N" }
+
+func (s *shard) String() string {
+	if s.count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", s.index, s.count)
+}
+
+func (s *shard) Set(text string) error {
+	index, count, _ := strings.Cut(text, "/")
+	i, indexErr := strconv.Atoi(index)
+	n, countErr := strconv.ParseInt(count, 10, 32)
+	if indexErr != nil || countErr != nil || i < 0 || i >= int(n) {
+		return errors.New("want I/N, with I from 0 to N-1")
+	}
+	*s = shard{i, int(n)}
+	return nil
+}
+
+// inputFlags choose the files of a batch.
+type inputFlags struct {
+	list  string
+	shard shard
+}
+
+func (f *inputFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&f.list, "list", "", "a file that names more inputs, one to a line; - is standard input")
+	command.Flags().Var(&f.shard, "shard", "do only part I, from 0, of N; the parts in order make up the whole")
+}
+
+// paths returns this shard's part of the arguments and the list, with folders expanded. It may be empty.
+func (f *inputFlags) paths(a *app, args []string) ([]string, error) {
+	if f.list != "" {
+		listed, err := readList(f.list, a.stdin)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, listed...)
+	}
+	if len(args) == 0 {
+		return nil, usageError{errors.New("name at least one file or folder")}
+	}
+	paths, err := imagefile.List(args)
+	if s := f.shard; s.count > 0 {
+		paths = paths[len(paths)*s.index/s.count : len(paths)*(s.index+1)/s.count]
+	}
+	return paths, err
+}
+
+func readList(path string, r io.Reader) (paths []string, err error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		r = file
+	}
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line != "" {
+			paths = append(paths, line)
+		}
+	}
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%s names no files", path)
+	}
+	return paths, err
+}
+
+// batchError ends a batch in which some files were left out; each had its warning.
+func batchError(failed, total int) error {
+	if failed == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d of %d files were left out", failed, total)
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/modelfile"
+)
+
+func (a *app) infoCommand() *cobra.Command {
+	options := dataset.Options{SkipBadLabels: true}
+	command := &cobra.Command{
+		Use:   "info MODEL|DATASET",
+		Short: "Describe a model, or count a dataset's objects and list its problems",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.action(func(_ context.Context, args []string) error {
+			// A model may have any name, so whatever opens as one is one.
+			f, err := modelfile.Open(args[0], "")
+			if err == nil {
+				return a.modelInfo(args[0], f)
+			}
+			if strings.EqualFold(filepath.Ext(args[0]), ".safetensors") {
+				return err
+			}
+			options.Seed = a.seed
+			return a.datasetInfo(args[0], options)
+		}),
+	}
+	command.Flags().StringVar(&options.Split, "split", "all", "which of a dataset's images")
+	command.Flags().StringVar(&options.Images, "images", "", "its folder of images, if that is not in a usual place")
+	return command
+}
+
+func (a *app) modelInfo(path string, f *modelfile.File) error {
+	info := struct {
+		Kind     string                     `json:"kind"`
+		Version  int                        `json:"format_version"`
+		Classes  []string                   `json:"classes,omitempty"`
+		Kept     float64                    `json:"kept,omitempty"`
+		Settings map[string]json.RawMessage `json:"settings"`
+	}{Kind: f.Kind, Version: modelfile.Version}
+	settings := f.Settings
+	if f.Kind == modelfile.Detector {
+		m, err := detector.FromFile(f)
+		if err != nil {
+			return err
+		}
+		for _, c := range m.Classes {
+			info.Classes = append(info.Classes, c.Name)
+		}
+		info.Kept = m.KeptShare()
+		if settings, err = json.Marshal(m.Recipe); err != nil {
+			return err
+		}
+	} else if err := checkEmbedder(path); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(settings, &info.Settings); err != nil {
+		return f.Errorf("its settings: %w", err)
+	}
+	return report(a, info, func(w io.Writer) {
+		fmt.Fprintf(w, "kind\t%s\nformat version\t%d\n", info.Kind, info.Version)
+		if info.Classes != nil {
+			fmt.Fprintf(w, "classes\t%s\nblocks kept\t%.0f%%\n", printable(strings.Join(info.Classes, ", ")), 100*info.Kept)
+		}
+		for _, name := range slices.Sorted(maps.Keys(info.Settings)) {
+			fmt.Fprintf(w, "%s\t%s\n", name, info.Settings[name])
+		}
+	})
+}
+
+func checkEmbedder(path string) error {
+	dev, err := fv.Open(fv.CPU)
+	if err != nil {
+		return err
+	}
+	defer dev.Close()
+	e, err := fv.LoadEmbedder(dev, path)
+	if err != nil {
+		return err
+	}
+	return e.Close()
+}
+
+func (a *app) datasetInfo(path string, o dataset.Options) error {
+	set, err := dataset.Open(path, o)
+	if err != nil {
+		return err
+	}
+	info := struct {
+		Format   string            `json:"format"`
+		Splits   []string          `json:"splits"`
+		Images   int               `json:"images"`
+		Objects  int               `json:"objects"`
+		Classes  map[string]int    `json:"classes"`
+		Problems []dataset.Problem `json:"problems"`
+	}{set.Format, append([]string{}, set.Splits...), len(set.Images), 0, map[string]int{}, append([]dataset.Problem{}, set.Problems...)}
+	negatives, ignored := 0, 0
+	for _, im := range set.Images {
+		if len(im.Objects) == 0 {
+			negatives++
+		}
+		for _, object := range im.Objects {
+			info.Objects++
+			info.Classes[object.Class]++
+			if object.Difficult || object.Crowd {
+				ignored++
+			}
+		}
+	}
+	return report(a, info, func(w io.Writer) {
+		fmt.Fprintf(w, "format\t%s\nsplits\t%s\n", info.Format, printable(strings.Join(info.Splits, ", ")))
+		fmt.Fprintf(w, "images\t%d (%d without objects)\nobjects\t%d (%d difficult or crowd)\n", info.Images, negatives, info.Objects, ignored)
+		for _, class := range set.Classes {
+			fmt.Fprintf(w, "  %s\t%d\n", printable(class), info.Classes[class])
+		}
+		fmt.Fprintf(w, "problems\t%d\n", len(info.Problems))
+		for _, p := range info.Problems {
+			fmt.Fprintf(w, "  %s\n", printable(p.String()))
+		}
+	})
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/detect"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/outfile"
+	"github.com/fishervec/fishervec/internal/training"
+)
+
+// runFlags are those of the commands that write a detector.
+type runFlags struct {
+	out, work string
+	memory    byteSize
+}
+
+func (f *runFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&f.out, "out", "", "the model file to write")
+	command.Flags().StringVar(&f.work, "work", "", "keep the steps in this folder (default OUT.work, removed on success)")
+	command.Flags().Var(&f.memory, "memory", "the most memory to use (default 3G)")
+}
+
+// start checks that the result can be written, before the long wait for it.
+func (f *runFlags) start(a *app) (detect.Run, error) {
+	r := detect.Run{Seed: a.seed, WorkDir: f.work, Memory: int64(f.memory), OnProgress: a.progress, OnWarning: a.warn}
+	if r.WorkDir == "" {
+		r.WorkDir = f.out + ".work"
+	}
+	if r.Memory == 0 {
+		r.Memory = training.DefaultMemory
+	}
+	debug.SetMemoryLimit(r.Memory / 10 * 9)
+	if f.out == "" {
+		return r, nil
+	}
+	return r, outfile.Check(f.out)
+}
+
+func (f *runFlags) finish(a *app, d *detect.Detector) error {
+	defer d.Close()
+	if err := d.Save(f.out); err != nil {
+		return err
+	}
+	a.note("wrote " + f.out)
+	if f.work == "" {
+		return training.RemoveFolder(f.out + ".work")
+	}
+	return nil
+}
+
+// stopped says how to go on after a failure, if there is anything to go on from.
+func (f *runFlags) stopped(a *app, r detect.Run, err error) error {
+	if _, statErr := os.Stat(r.WorkDir); statErr == nil {
+		a.note("finished steps are kept in " + r.WorkDir + "; the same command resumes from them")
+	}
+	return err
+}
+
+type trainFlags struct {
+	runFlags
+	data        dataFlags
+	config      detect.Config
+	classes     []string
+	shard       shard
+	solve, plan bool
+}
+
+func (a *app) trainCommand() *cobra.Command {
+	f := &trainFlags{config: detect.Config{Preset: detect.PresetDefault}}
+	normalization := "intra"
+	command := &cobra.Command{
+		Use:   "train --data PATH --out MODEL",
+		Short: "Train a detector on labelled images",
+		Long:  "Train a detector on labelled images. If it is stopped, the same command resumes it.\nA setting that is not given takes the preset's value.",
+		Args:  cobra.NoArgs,
+		RunE: a.onDevice(func(ctx context.Context, dev *fv.Device, _ []string) error {
+			f.config.SignedSqrt = normalization == "ssr"
+			return f.run(ctx, a, dev)
+		}),
+	}
+	f.data.add(command, "trainval")
+	f.add(command)
+	flags := command.Flags()
+	choiceFlag(command, &f.config.Preset, "preset", "the settings to start from", "default", "fast", "paper")
+	flags.StringSliceVar(&f.classes, "classes", nil, "train only these classes")
+	flags.IntVar(&f.config.Components, "components", 0, "K, the Gaussians")
+	flags.IntVar(&f.config.Dims, "dims", 0, "D, the dimensions that PCA keeps")
+	flags.IntVar(&f.config.Grid, "grid", 0, "R: a window has R×R cells")
+	flags.IntVar(&f.config.Scales, "scales", 0, "levels of dense SIFT")
+	flags.IntVar(&f.config.MaxSide, "max-side", 0, "reduce a photo's longer side to this")
+	flags.IntVar(&f.config.Proposals, "proposals", 0, "windows from selective search")
+	flags.IntVar(&f.config.Rounds, "rounds", 0, "rounds of hard-negative mining")
+	flags.Float64Var(&f.config.C, "cost", 0, "C, the SVM's cost of a mistake")
+	flags.Float64Var(&f.config.MinPosterior, "min-posterior", 0, "assign softly, to the Gaussians whose posterior reaches this (default hard)")
+	choiceFlag(command, &normalization, "normalization", "each block to unit length, or signed square root", "intra", "ssr")
+	flags.BoolVar(&f.plan, "plan", false, "print the number of passes of a training in shards")
+	flags.Var(&f.shard, "shard", "do part I, from 0, of N of the current pass in --work")
+	flags.BoolVar(&f.solve, "solve", false, "merge and solve the current pass in --work; the last solve writes --out")
+	command.MarkFlagsMutuallyExclusive("plan", "shard", "solve")
+	command.MarkFlagsOneRequired("out", "shard", "plan")
+	requireFlags(command, "data")
+	return command
+}
+
+func (f *trainFlags) run(ctx context.Context, a *app, dev *fv.Device) (err error) {
+	inSteps := f.solve || f.plan || f.shard.count > 0
+	if inSteps && f.work == "" {
+		return usageError{errors.New("--plan, --shard and --solve need --work")}
+	}
+	if err := f.config.Check(); err != nil {
+		return usageError{err}
+	}
+	if f.config.Run, err = f.start(a); err != nil {
+		return err
+	}
+	set, err := f.data.load(a)
+	if err != nil {
+		return err
+	}
+	if f.classes != nil {
+		set.Classes = f.classes
+	}
+	if inSteps {
+		return f.step(ctx, a, dev, set)
+	}
+	a.note(fmt.Sprintf("training %q on %d images, on %s", set.Classes, len(set.Images), dev))
+	d, err := detect.Train(ctx, dev, set, f.config)
+	if err != nil {
+		return f.stopped(a, f.config.Run, err)
+	}
+	return f.finish(a, d)
+}
+
+func (f *trainFlags) step(ctx context.Context, a *app, dev *fv.Device, set *dataset.Set) error {
+	job, err := detect.NewJob(ctx, dev, set, f.config)
+	switch {
+	case err != nil:
+		return err
+	case f.plan:
+		return report(a, map[string]int{"passes": job.Passes()}, func(w io.Writer) { fmt.Fprintln(w, job.Passes()) })
+	case !f.solve:
+		return job.Shard(ctx, f.shard.index, f.shard.count)
+	}
+	d, err := job.Solve(ctx)
+	if d == nil {
+		return err
+	}
+	return f.finish(a, d)
+}

@@ -1,0 +1,109 @@
+package detect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/metric"
+)
+
+// Metric is a definition of average precision.
+type Metric string
+
+const (
+	// VOC07 is the mean precision at eleven recalls, at IoU 0.5. So is the empty Metric.
+	VOC07 Metric = "voc07"
+	// VOC12 is the area under the precision-recall curve, at IoU 0.5.
+	VOC12 Metric = "voc12"
+	// COCO is the mean over IoU 0.5 to 0.95, as pycocotools computes it.
+	COCO Metric = "coco"
+)
+
+func (m Metric) check() error {
+	if slices.Contains([]Metric{"", VOC07, VOC12, COCO}, m) {
+		return nil
+	}
+	return fmt.Errorf("there is no metric %q; want voc07, voc12 or coco", m)
+}
+
+// Evaluation is how well detections match labels.
+type Evaluation struct {
+	Metric Metric             `json:"metric"`
+	MAP    float64            `json:"map"` // the mean of AP
+	AP     map[string]float64 `json:"ap"`  // for each class that has an object that counts
+	// COCO is that metric's twelve figures: AP, AP50, AP75, APs, APm, APl, AR1,
+	// AR10, AR100, ARs, ARm and ARl. One is -1 if no object has its size.
+	COCO map[string]float64 `json:"coco,omitempty"`
+}
+
+// Evaluate scores detections, which have a list for each of set.Images.
+func Evaluate(set *dataset.Set, found [][]dataset.Detection, m Metric) (Evaluation, error) {
+	e := Evaluation{Metric: cmp.Or(m, VOC07)}
+	if err := m.check(); err != nil {
+		return e, err
+	}
+	if len(found) != len(set.Images) {
+		return e, fmt.Errorf("there are detections for %d images, and the set has %d", len(found), len(set.Images))
+	}
+	if m == COCO {
+		summary := metric.COCO(set, found)
+		e.AP, e.COCO = summary.AP, map[string]float64{}
+		for _, figure := range summary.Figures {
+			e.COCO[figure.Name] = figure.Value
+		}
+	} else {
+		e.AP = metric.VOC(set, found, m != VOC12)
+	}
+	if len(e.AP) == 0 {
+		return e, errors.New("the images have no labelled objects that count")
+	}
+	e.MAP = metric.Mean(e.AP)
+	return e, nil
+}
+
+// EvalConfig says how to evaluate a detector. The zero value is the default.
+type EvalConfig struct {
+	Metric     Metric
+	OnProgress func(fv.Progress)
+	// OnWarning hears of each image that cannot be read, whose objects count as
+	// missed, and of each class that the detector lacks, which is left out.
+	OnWarning func(error)
+}
+
+// Evaluate runs the detector on a set and scores it, on the classes that both have.
+func (d *Detector) Evaluate(ctx context.Context, set *dataset.Set, c EvalConfig) (Evaluation, error) {
+	if err := c.Metric.check(); err != nil {
+		return Evaluation{}, err
+	}
+	monitor, known := engine.NewMonitor(c.OnProgress, c.OnWarning), d.Classes()
+	shared := *set
+	shared.Classes = slices.DeleteFunc(slices.Clone(set.Classes), func(class string) bool { return !slices.Contains(known, class) })
+	if len(shared.Classes) == 0 {
+		return Evaluation{}, fmt.Errorf("the model finds %q, and the images are labelled with %q", known, set.Classes)
+	}
+	for _, class := range set.Classes {
+		if !slices.Contains(known, class) {
+			monitor.Warn(fmt.Errorf("the model has no class %q, which is left out of the mean", class))
+		}
+	}
+	var found [][]dataset.Detection
+	step := monitor.Stage("detecting", len(set.Images))
+	err := d.detectAll(ctx, set.Images, Options{}, func(r dataset.Result, unreadable error) error {
+		if unreadable != nil {
+			monitor.Warn(fmt.Errorf("its objects count as missed: %w", unreadable))
+		}
+		found = append(found, r.Detections)
+		step()
+		return nil
+	})
+	if err != nil {
+		return Evaluation{}, err
+	}
+	return Evaluate(&shared, found, c.Metric)
+}

@@ -1,0 +1,97 @@
+package detect
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/training"
+)
+
+func (r Run) options(recipe detector.Recipe) training.Options {
+	return training.Options{Recipe: recipe, Seed: r.Seed, WorkDir: r.WorkDir, Memory: r.Memory, Monitor: engine.NewMonitor(r.OnProgress, r.OnWarning)}
+}
+
+// Train learns a detector for set.Classes. Objects of other classes are background.
+func Train(ctx context.Context, dev *fv.Device, set *dataset.Set, c Config) (*Detector, error) {
+	recipe, err := c.recipe()
+	if err != nil {
+		return nil, err
+	}
+	return train(ctx, (*engine.Device)(dev), set, c.options(recipe))
+}
+
+// Prune returns a detector that uses only the share keep of the (cell,
+// Gaussian) blocks, and so is smaller and scores faster. A group lasso chooses
+// each class's blocks on set, and the models are then trained again on those.
+func (d *Detector) Prune(ctx context.Context, set *dataset.Set, keep float64, r Run) (*Detector, error) {
+	o := r.options(d.core().Model().Recipe)
+	o.Pruning = &training.Pruning{Model: d.core().Model(), Keep: keep}
+	return train(ctx, d.core().Device(), set, o)
+}
+
+func train(ctx context.Context, dev *engine.Device, set *dataset.Set, o training.Options) (*Detector, error) {
+	if o.WorkDir == "" {
+		dir, err := os.MkdirTemp("", "fv-train-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(dir)
+		o.WorkDir = dir
+	}
+	job, err := training.New(ctx, dev, set, o)
+	if err != nil {
+		return nil, err
+	}
+	m, err := job.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return load(dev, m)
+}
+
+// Job is a training spread over processes that share a work folder. Call Solve
+// once; then, Passes times over, every Shard and then Solve. The last Solve
+// returns the detector that [Train] would.
+type Job struct {
+	device *engine.Device
+	job    *training.Job
+}
+
+// NewJob joins the training in c.WorkDir. Every process must give the same images, labels, settings and seed.
+func NewJob(ctx context.Context, dev *fv.Device, set *dataset.Set, c Config) (*Job, error) {
+	recipe, err := c.recipe()
+	if err != nil {
+		return nil, err
+	}
+	if c.WorkDir == "" {
+		return nil, errors.New("a training in shards needs a work folder")
+	}
+	job, err := training.New(ctx, (*engine.Device)(dev), set, c.options(recipe))
+	if err != nil {
+		return nil, err
+	}
+	return &Job{(*engine.Device)(dev), job}, nil
+}
+
+// Passes is the number of passes over the images in the whole training.
+func (j *Job) Passes() int { return j.job.Passes() }
+
+// Shard does part shard, from 0, of the current pass's shards. It is safe to run again.
+func (j *Job) Shard(ctx context.Context, shard, shards int) error {
+	return j.job.Shard(ctx, shard, shards)
+}
+
+// Solve merges the current pass and fits the models to it, or names the shards
+// that are missing. The detector is nil until the last pass is merged.
+func (j *Job) Solve(ctx context.Context) (*Detector, error) {
+	m, err := j.job.Solve(ctx)
+	if m == nil || err != nil {
+		return nil, err
+	}
+	return load(j.device, m)
+}
