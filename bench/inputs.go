@@ -1,0 +1,181 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"log"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/fishervec/fishervec/cpu"
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/gmm"
+	"github.com/fishervec/fishervec/internal/isa"
+	"github.com/fishervec/fishervec/internal/parallel"
+	"github.com/fishervec/fishervec/internal/pca"
+)
+
+const (
+	classes = 20
+	// Vocabularies are learnt from the photos, briefly: how crowded their Gaussians are decides the work.
+	sampleCount, learningSamples, learningSteps = 200_000, 40_000, 15
+)
+
+// bench holds the photos, and what is learnt from them.
+type bench struct {
+	options
+	peers   *server
+	helper  *engine.Device // prepares inputs
+	scratch string
+	set     *dataset.Set // the chosen photos
+	chosen  []photo
+
+	vocabulary detector.Vocabulary
+	samples    backend.Matrix // projected
+	model      func() *detector.Model
+	embedders  map[int]string // files, by K
+
+	opencvBoxes map[string]backend.Matrix // by path, from the timed runs
+}
+
+type photo struct {
+	detector.Photo
+	path  string
+	image backend.Image
+	boxes []dataset.Box
+}
+
+func openDevice(set isa.Set, threads int) *engine.Device {
+	pool := parallel.NewPool(threads)
+	return engine.NewDevice(cpu.Open(backend.CPUOptions{Set: set, Pool: pool}), pool, nil)
+}
+
+func newPhoto(path string, img image.Image, r detector.Recipe) photo {
+	p := must(detector.NewPhoto(img, r))
+	return photo{p, path, *p.Source(r, 0).Image, p.Propose(r, nil)}
+}
+
+func newBench(o options) *bench {
+	b := &bench{options: o, helper: openDevice(isa.Best(), 0), embedders: map[int]string{}, opencvBoxes: map[string]backend.Matrix{}}
+	b.set = must(dataset.Open(o.data, dataset.Options{Split: o.split}))
+	all := b.set.Images
+	if o.photos > len(all) {
+		log.Fatalf("%s has only %d photos", o.data, len(all))
+	}
+	b.peers, b.scratch, b.set.Images = startServer(o), must(os.MkdirTemp("", "fv-bench")), nil
+	var descriptors backend.Matrix
+	for i := range o.photos {
+		im := all[i*len(all)/o.photos]
+		p := newPhoto(im.Path, must(im.Load()), detector.Paper())
+		b.set.Images, b.chosen = append(b.set.Images, im), append(b.chosen, p)
+		picked := spaced(b.describe(p), (sampleCount+i)/o.photos)
+		descriptors = backend.Matrix{Rows: descriptors.Rows + picked.Rows, Cols: picked.Cols, Data: append(descriptors.Data, picked.Data...)}
+	}
+	r, dev := detector.Paper(), b.helper.Backend()
+	b.vocabulary.Projection = must(pca.Fit(context.Background(), spaced(descriptors, learningSamples), r.Dims, false, b.helper.Pool()))
+	b.samples = must(dev.Project(descriptors, b.vocabulary.Projection))
+	b.vocabulary.Mixture = must(gmm.Fit(context.Background(), dev, spaced(b.samples, learningSamples),
+		gmm.Options{Components: r.Components, Iterations: learningSteps}))
+	b.model = sync.OnceValue(b.newModel)
+	return b
+}
+
+func (b *bench) close() {
+	b.peers.stop()
+	check(os.RemoveAll(b.scratch))
+}
+
+// spaced returns n evenly spaced rows.
+func spaced(m backend.Matrix, n int) backend.Matrix {
+	out := backend.NewMatrix(n, m.Cols)
+	for i := range n {
+		copy(out.Row(i), m.Row(i*m.Rows/n))
+	}
+	return out
+}
+
+func (b *bench) describe(p photo) backend.Matrix {
+	return must(b.helper.Backend().Describe(p.image, nil))
+}
+
+func (p photo) size() backend.Matrix { return rowOf(float32(p.image.Width), float32(p.image.Height)) }
+
+func (p photo) layout() backend.Layout { return p.image.Layout(p.image.Width, p.image.Height) }
+
+func (b *bench) scene(dev *engine.Device, p photo) backend.Scene {
+	vocabulary := must(dev.Backend().LoadVocabulary(&b.vocabulary.Projection, b.vocabulary.Mixture))
+	return must(vocabulary.Scene(backend.Source{Image: &p.image}, backend.Assignment{}))
+}
+
+// linearModels have random weights, since no stage's time depends on them.
+func linearModels(count int, n backend.Normalization) backend.LinearModels {
+	r, random := detector.Paper(), rand.New(rand.NewPCG(1, 1))
+	m := backend.LinearModels{
+		Grid: r.Grid, Components: r.Components, Dims: r.Dims, Normalization: n,
+		Weights: backend.NewMatrix(count, r.Blocks()*r.Width()), Bias: make([]float32, count),
+	}
+	for i := range m.Weights.Data {
+		m.Weights.Data[i] = 2*random.Float32() - 1
+	}
+	return m
+}
+
+func (b *bench) newModel() *detector.Model {
+	m := &detector.Model{Recipe: detector.Paper(), Vocabularies: []detector.Vocabulary{b.vocabulary}}
+	weights := linearModels(classes, backend.Intra).Weights
+	for i := range classes {
+		class := detector.Class{Name: fmt.Sprint(i), Slope: 1, Sizes: detector.MeasureSizes(b.chosen[0].boxes)}
+		class.Classifier.Blocks = weights.Row(i)
+		m.Classes = append(m.Classes, class)
+	}
+	return m
+}
+
+// embedder loads an embedder of the projected descriptors.
+func (b *bench) embedder(dev *engine.Device, components int) *fv.Embedder {
+	if b.embedders[components] == "" {
+		b.embedders[components] = filepath.Join(b.scratch, fmt.Sprint("embedder", components))
+		inputs := []fv.Input{{Descriptors: fv.Matrix(spaced(b.samples, learningSamples))}}
+		learnt := must(fv.Learn(context.Background(), (*fv.Device)(b.helper), inputs, fv.Config{Components: components, Iterations: learningSteps}))
+		check(learnt.Save(b.embedders[components]))
+	}
+	return must(fv.LoadEmbedder((*fv.Device)(dev), b.embedders[components]))
+}
+
+func (b *bench) embedderMixture(components int) backend.Mixture {
+	v := b.embedder(b.helper, components).Vocabulary()
+	return backend.Mixture{Weights: v.Weights, Means: backend.Matrix(v.Means), Variances: backend.Matrix(v.Variances)}
+}
+
+func (a arrays) withMixture(m backend.Mixture) arrays {
+	a["priors"], a["means"], a["variances"] = rowOf(m.Weights...), m.Means, m.Variances
+	return a
+}
+
+func (a arrays) withVocabulary(v detector.Vocabulary) arrays {
+	a["centre"], a["basis"] = rowOf(v.Projection.Mean...), v.Projection.Basis
+	return a.withMixture(v.Mixture)
+}
+
+func boxMatrix(boxes []dataset.Box) backend.Matrix {
+	m := backend.Matrix{Rows: len(boxes), Cols: 4}
+	for _, b := range boxes {
+		m.Data = append(m.Data, float32(b.X0), float32(b.Y0), float32(b.X1), float32(b.Y1))
+	}
+	return m
+}
+
+func gaussiansOf(e backend.Entries) backend.Matrix {
+	m := backend.NewMatrix(1, len(e.Gaussian))
+	for i, k := range e.Gaussian {
+		m.Data[i] = float32(k)
+	}
+	return m
+}

@@ -1,0 +1,223 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/gmm"
+	"github.com/fishervec/fishervec/internal/imagefile"
+)
+
+func stages() []stage {
+	return []stage{
+		{
+			name: "detect", title: "photo file to 20-class detections", target: 6, prepare: detectTrials,
+			peers: []peer{{"pipeline", "OpenCV, VLFeat, NumPy, direct C", largestDifference, 0.05}},
+		},
+		{
+			name: "propose", title: "selective search", target: 8, oneSet: true, prepare: proposeTrials,
+			peers: []peer{{"opencv_proposals", "OpenCV, fast mode", shareUnmatched(sameObject), 0.5}},
+		},
+		{
+			name: "sift", title: "dense SIFT, 15 scales", target: 3, prepare: siftTrials,
+			peers: []peer{{"vlfeat_sift", "VLFeat", rowDifference, 1e-3}},
+		},
+		{
+			name: "assign", title: "PCA and assignment", target: 2.5, prepare: assignTrials,
+			peers: []peer{{"numpy_assign", "NumPy", shareDifferent, 1e-3}, {"numpy_assign_tiles", "NumPy, 512 rows at a time", shareDifferent, 1e-3}},
+		},
+		scoreStage("score20", "pool and score, 20 classes", classes, backend.Intra, 6, 1e-3),
+		scoreStage("score1", "pool and score, 1 class", 1, backend.Intra, 3.5, 1e-3),
+		scoreStage("sqrt20", "the same by signed square root, 20 classes", classes, backend.SignedSqrt, 0, 1e-2),
+		encodeStage(64), encodeStage(256),
+		{
+			name: "em", title: "one EM step, 200,000 × 64, K=256", target: 4, once: true, prepare: emTrials,
+			peers: []peer{{"sklearn_em", "scikit-learn", rowDifference, 1e-3}},
+		},
+	}
+}
+
+// siftOperations is about what a patch costs: nine new pixels, then weighting, clamping and two lengths.
+const siftOperations = 9*(25+6*backend.Orientations) + 7*backend.SIFTDims
+
+// assignOperations is what a patch costs as two dense products.
+func assignOperations(r detector.Recipe) int {
+	return 2*backend.SIFTDims*r.Dims + 4*r.Dims*r.Components
+}
+
+func detectFile(d *detector.Detector, path string) []dataset.Detection {
+	p := must(detector.NewPhoto(must(imagefile.Open(path)), d.Model().Recipe))
+	return must(d.Detect(context.Background(), p, nil, 0))
+}
+
+// detectTrials compares each class's best margin. The two selective searches
+// differ, so for that the peers run once more, untimed, on our windows.
+func detectTrials(b *bench) func(photo) trial {
+	weights, loaded := linearModels(classes, backend.Intra).Weights, map[*engine.Device]*detector.Detector{}
+	return func(p photo) trial {
+		inputs := arrays{"size": p.size(), "weights": weights}.withVocabulary(b.vocabulary)
+		return trial{
+			inputs:     inputs,
+			operations: float64(p.layout().Patches * (siftOperations + assignOperations(b.model().Recipe))),
+			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+				if loaded[dev] == nil {
+					loaded[dev] = must(detector.Load(dev, b.model()))
+				}
+				var found []dataset.Detection
+				return func() { found = detectFile(loaded[dev], p.path) }, func() backend.Matrix {
+					margins := backend.NewMatrix(1, classes)
+					for _, f := range slices.Backward(found) {
+						margins.Data[must(strconv.Atoi(f.Class))] = float32(math.Log(f.Score / (1 - f.Score)))
+					}
+					return margins
+				}
+			},
+			theirs: func(backend.Matrix) backend.Matrix {
+				inputs["boxes"] = boxMatrix(p.boxes)
+				return b.peers.time("pipeline", p.path, inputs, timing{1, b.budget}).output
+			},
+		}
+	}
+}
+
+func boxOf(v []float32) dataset.Box {
+	return dataset.Box{X0: float64(v[0]), Y0: float64(v[1]), X1: float64(v[2]), Y1: float64(v[3])}
+}
+
+func sameObject(a, b []float32) bool { return boxOf(a).IoU(boxOf(b)) >= 0.5 }
+
+func proposeTrials(b *bench) func(photo) trial {
+	return func(p photo) trial {
+		return trial{
+			inputs: arrays{"size": p.size()}, bytes: float64(len(p.Pixels.Pix)),
+			theirs: func(timed backend.Matrix) backend.Matrix {
+				b.opencvBoxes[p.path] = timed
+				return timed
+			},
+			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+				var boxes []dataset.Box
+				return func() { boxes = p.Propose(detector.Paper(), dev.Pool()) }, func() backend.Matrix { return boxMatrix(boxes) }
+			},
+		}
+	}
+}
+
+// keep is for work that returns its own output.
+func keep(work func() backend.Matrix) (run func(), output func() backend.Matrix) {
+	var last backend.Matrix
+	return func() { last = work() }, func() backend.Matrix { return last }
+}
+
+func (p photo) grey() backend.Matrix {
+	return backend.Matrix{Rows: p.image.Height, Cols: p.image.Width, Data: p.image.Pix}
+}
+
+func siftTrials(*bench) func(photo) trial {
+	return func(p photo) trial {
+		n := p.layout().Patches
+		return trial{
+			inputs:     arrays{"grey": p.grey()},
+			operations: float64(n * siftOperations), bytes: float64(4 * (len(p.image.Pix) + n*backend.SIFTDims)),
+			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+				return keep(func() backend.Matrix { return must(dev.Backend().Describe(p.image, nil)) })
+			},
+		}
+	}
+}
+
+// assignTrials times building a whole scene, which also standardises and indexes the patches.
+func assignTrials(b *bench) func(photo) trial {
+	return func(p photo) trial {
+		src := backend.Source{Descriptors: b.describe(p), Centres: p.layout().Centres()}
+		return trial{
+			inputs:     arrays{"descriptors": src.Descriptors}.withVocabulary(b.vocabulary),
+			operations: float64(src.Descriptors.Rows * assignOperations(detector.Paper())), bytes: float64(4 * len(src.Descriptors.Data)),
+			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+				vocabulary := must(dev.Backend().LoadVocabulary(&b.vocabulary.Projection, b.vocabulary.Mixture))
+				build := func() backend.Scene { return must(vocabulary.Scene(src, backend.Assignment{})) }
+				return func() { check(build().Close()) }, func() backend.Matrix { return gaussiansOf(takeEntries(build())) }
+			},
+		}
+	}
+}
+
+func takeEntries(scene backend.Scene) backend.Entries {
+	defer func() { check(scene.Close()) }()
+	return must(scene.Entries())
+}
+
+// scoreStage gives the peer our entries. Another instruction set may settle a near tie the other way, which rowDifference allows.
+func scoreStage(name, title string, count int, n backend.Normalization, target, limit float64) stage {
+	prepare := func(b *bench) func(photo) trial {
+		models := linearModels(count, n)
+		return func(p photo) trial {
+			entries, windows := takeEntries(b.scene(b.helper, p)), detector.Paper().Windows(p.boxes)
+			return trial{
+				inputs: arrays{
+					"size": p.size(), "boxes": boxMatrix(p.boxes), "z": entries.Z, "gaussians": gaussiansOf(entries),
+					"priors": rowOf(b.vocabulary.Mixture.Weights...), "weights": models.Weights, "signed_sqrt": rowOf(float32(n)),
+				},
+				bytes: float64(4 * (len(entries.Z.Data) + len(models.Weights.Data))),
+				ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+					scene, loaded := b.scene(dev, p), must(dev.Backend().LoadModels(models))
+					return keep(func() backend.Matrix { return must(scene.Score(windows, loaded)) })
+				},
+			}
+		}
+	}
+	return stage{name: name, title: title, target: target, prepare: prepare, peers: []peer{{"direct_score", "direct C", rowDifference, limit}}}
+}
+
+// encodeStage compares the means' and variances' parts, which are all that VLFeat has.
+func encodeStage(components int) stage {
+	prepare := func(b *bench) func(photo) trial {
+		mixture := b.embedderMixture(components)
+		return func(p photo) trial {
+			points := must(b.helper.Backend().Project(b.describe(p), b.vocabulary.Projection))
+			return trial{
+				inputs:     arrays{"points": points}.withMixture(mixture),
+				operations: float64(4 * len(points.Data) * components), bytes: float64(4 * len(points.Data)),
+				ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+					embedder := b.embedder(dev, components)
+					return keep(func() backend.Matrix {
+						return rowOf(must(embedder.EmbedDescriptors(context.Background(), fv.Matrix(points)))[components:]...)
+					})
+				},
+			}
+		}
+	}
+	return stage{
+		name: fmt.Sprint("encode", components), title: fmt.Sprint("whole-image soft encoding, K=", components), target: 4, prepare: prepare,
+		peers: []peer{{"skimage_fisher", "scikit-image", cosineDistance, 1e-3}, {"vlfeat_fisher", "VLFeat", cosineDistance, 1e-3}},
+	}
+}
+
+// emTrials compares the new means and deviations.
+func emTrials(b *bench) func(photo) trial {
+	mixture := b.embedderMixture(256)
+	t := trial{
+		inputs:     arrays{"points": b.samples}.withMixture(mixture),
+		operations: float64(4 * len(b.samples.Data) * len(mixture.Weights)), bytes: float64(4 * len(b.samples.Data)),
+		ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+			samples := must(dev.Backend().LoadSamples(b.samples))
+			return keep(func() backend.Matrix {
+				next, _, err := gmm.Step(samples, mixture, gmm.DefaultVarianceFloor)
+				check(err)
+				for _, variance := range next.Variances.Data {
+					next.Means.Data = append(next.Means.Data, float32(math.Sqrt(float64(variance))))
+				}
+				next.Means.Rows *= 2
+				return next.Means
+			})
+		},
+	}
+	return func(photo) trial { return t }
+}
