@@ -133,7 +133,7 @@ func (g *grouper) current(i int32) int32 {
 type pair uint64
 
 func newPair(similarity float32, a, b int32) pair {
-	const positive = 16 // more than any strategy's weights: the bits of positive floats are ordered
+	const positive = 32 // above the sum of any strategy's weights: the bits of positive floats are ordered
 	return pair(math.Float32bits(similarity+positive))<<32 | pair(a)<<16 | pair(b)
 }
 

@@ -27,17 +27,29 @@ type strategy struct {
 	border                     float32 // against merging across a strong edge
 }
 
+// standardPlan was chosen on the trainval splits of Penn-Fudan, raccoon and
+// BCCD, and on mosaics of them for small objects. For the same time, several
+// coarse layers find more than one fine layer; the fine one is for small objects.
 func standardPlan() plan {
-	all := strategy{color: 1, texture: 1, size: 1, fill: 1}
-	shape := strategy{texture: 1, size: 1, fill: 1}
-	edges := strategy{color: 1, size: 2, fill: 2, border: 1}
+	const fine, medium, coarse = 0, 1, 2
+	var (
+		even     = strategy{color: 1, texture: 1, size: 1, fill: 1}
+		balanced = strategy{color: 1, texture: 1, size: 4, fill: 4, border: 1}
+		byColor  = strategy{color: 1, texture: 0.5, size: 8, fill: 8}
+		byGrain  = strategy{texture: 1, size: 4, fill: 4, border: 1}
+		byFill   = strategy{color: 1, texture: 0.5, size: 2, fill: 10, border: 0.5}
+		bySize   = strategy{color: 1, texture: 0.5, size: 10, fill: 2, border: 0.5}
+		byBorder = strategy{size: 8, fill: 8, border: 1}
+		byShape  = strategy{size: 1, fill: 1}
+	)
 	return plan{
-		scales: []scale{{100_000, 1.8}, {45_000, 1.5}},
+		scales: []scale{fine: {100_000, 1.5}, medium: {45_000, 1.2}, coarse: {20_000, 1}},
 		layers: []layer{
-			{0, lab, 300, 50, []strategy{all, shape, edges}},
-			{1, hsv, 400, 30, []strategy{all, shape, edges}},
-			{1, rgi, 200, 30, []strategy{all, shape, edges}},
-			{1, opponent, 200, 30, []strategy{all, shape, edges}},
+			{fine, hsv, 400, 40, []strategy{byColor, byFill, byShape}},
+			{medium, lab, 250, 15, []strategy{byColor, bySize, byBorder}},
+			{coarse, rgi, 200, 10, []strategy{balanced, byFill, even}},
+			{coarse, hsv, 200, 10, []strategy{bySize, byShape, even}},
+			{coarse, opponent, 200, 10, []strategy{byColor, byGrain, byFill}},
 		},
 	}
 }

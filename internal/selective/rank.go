@@ -1,25 +1,22 @@
 package selective
 
-import (
-	"image"
-	"math"
-	"slices"
-)
+import "image"
 
-var (
-	minSide    int32   = 10
-	maxOverlap float32 = 0.8
-	jitter     float32 = 0.5
-	areaPow            = 0.0
-	rankPow            = 1.0
-	fillPow            = 0.0
-	aspPow             = 0.0
-)
+// minSide is the narrowest window worth scoring, in source pixels.
+const minSide = 10
 
-// candidate is a box in the source image's pixels. Low costs rank first.
+// maxOverlap is the intersection over union above which a box counts as a
+// repeat, once so many have been kept. The first boxes are large and often
+// objects, so close variants of them pay; later, covering new ground pays more.
+func maxOverlap(kept int) float32 {
+	const first, last, keptAtLast = 0.95, 0.75, 1500
+	return first - (first-last)*float32(min(kept, keptAtLast))/keptAtLast
+}
+
+// candidate is a box in the source image's pixels.
 type candidate struct {
 	box
-	cost float32
+	depth int32 // how many regions its hierarchy made after it
 }
 
 func appendCandidates(found []candidate, hierarchy []region, src *reduced) []candidate {
@@ -27,21 +24,19 @@ func appendCandidates(found []candidate, hierarchy []region, src *reduced) []can
 	toY := func(y int32) int32 { return int32((2*int(y)*src.source.Y + src.height) / (2 * src.height)) }
 	for i, r := range hierarchy {
 		b := box{toX(r.x0), toY(r.y0), toX(r.x1), toY(r.y1)}
-		depth := len(hierarchy) - i
-		if depth > 1 && min(b.x1-b.x0, b.y1-b.y0) < minSide {
+		depth := int32(len(hierarchy) - 1 - i)
+		if depth > 0 && min(b.x1-b.x0, b.y1-b.y0) < minSide {
 			continue
 		}
-		chance := float32(uint32(len(found)+1)*2654435769>>8) / (1 << 24)
-		cost := float32(depth) * (1 - float32(jitter*chance))
-		found = append(found, candidate{b, cost})
+		found = append(found, candidate{b, depth})
 	}
 	return found
 }
 
-// ranker orders the candidates of all layers and drops near-duplicates.
+// ranker takes boxes from the top of every hierarchy in turn, and drops repeats.
 type ranker struct {
 	boxes []box
-	order []uint64 // a cost's bits above an index into boxes
+	next  []int // by depth, while sorting
 	kept  []boxGroup
 }
 
@@ -51,20 +46,12 @@ type boxGroup = struct{ x0, y0, x1, y1, area [groupSize]float32 }
 const groupSize = 8
 
 func (r *ranker) choose(found [][]candidate, bounds image.Rectangle, limit int, k kernels) []image.Rectangle {
-	r.boxes, r.order, r.kept = r.boxes[:0], r.order[:0], r.kept[:0]
-	for _, layer := range found {
-		for _, c := range layer {
-			r.order = append(r.order, uint64(math.Float32bits(c.cost))<<32|uint64(len(r.boxes)))
-			r.boxes = append(r.boxes, c.box)
-		}
-	}
-	slices.Sort(r.order)
-
+	r.sortByDepth(found)
+	r.kept = r.kept[:0]
 	windows := make([]image.Rectangle, 0, min(limit, len(r.boxes)))
-	for _, key := range r.order {
-		b := r.boxes[uint32(key)]
+	for _, b := range r.boxes {
 		probe := [5]float32{float32(b.x0), float32(b.y0), float32(b.x1), float32(b.y1), float32(b.area())}
-		if k.overlapsAny(r.kept, &probe, 1+1/maxOverlap) {
+		if k.overlapsAny(r.kept, &probe, 1+1/maxOverlap(len(windows))) {
 			continue
 		}
 		at := len(windows) % groupSize
@@ -79,4 +66,28 @@ func (r *ranker) choose(found [][]candidate, bounds image.Rectangle, limit int, 
 		}
 	}
 	return windows
+}
+
+// sortByDepth fills r.boxes by a stable counting sort.
+func (r *ranker) sortByDepth(found [][]candidate) {
+	r.next = r.next[:0]
+	for _, layer := range found {
+		for _, c := range layer {
+			for len(r.next) <= int(c.depth) {
+				r.next = append(r.next, 0)
+			}
+			r.next[c.depth]++
+		}
+	}
+	total := 0
+	for depth, count := range r.next {
+		r.next[depth], total = total, total+count
+	}
+	r.boxes = resize(r.boxes, total)
+	for _, layer := range found {
+		for _, c := range layer {
+			r.boxes[r.next[c.depth]] = c.box
+			r.next[c.depth]++
+		}
+	}
 }
