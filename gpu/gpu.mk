@@ -1,1 +1,67 @@
-# The CUDA back end's targets; the root Makefile includes this file.
+# The CUDA back end's targets; the root Makefile includes this file. They need
+# micromamba, make and g++ 12 or older, and neither a card nor a driver.
+
+CUDA12 := $(CURDIR)/.tools/cuda12
+CUDA13 := $(CURDIR)/.tools/cuda13
+CUDA_HEADERS := targets/x86_64-linux/include
+cuda_env = CGO_ENABLED=1 CGO_LDFLAGS=-Wl,--as-needed CGO_CFLAGS="-O2 -I$(CURDIR)/gpu/include -I$(1)/$(CUDA_HEADERS)"
+# What `go build -tags cuda` needs, after `make cuda-tools`.
+CUDA_ENV = $(call cuda_env,$(CUDA12))
+
+STANDIN := $(CURDIR)/build/standin
+STANDIN_BUILD = KERNELS=$(CURDIR)/gpu/kernels OUT=$(STANDIN) CUDA_INCLUDE=$(CUDA12)/$(CUDA_HEADERS)
+# Runs a program on the stand-in driver, after `make standin`.
+STANDIN_ENV = LD_LIBRARY_PATH=$(STANDIN) FV_STANDIN=$(STANDIN) FV_CUDA_INCLUDE=$(CUDA12)/$(CUDA_HEADERS)
+
+KERNEL_NAMES := $(basename $(notdir $(wildcard gpu/kernels/*.cu)))
+# CUDA 12.0 and compute_75 give PTX that every driver from 525 on can load.
+NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=compute_75 -prec-div=false -prec-sqrt=false -I$(CUDA12)/$(CUDA_HEADERS) $(NVCC_FLAGS)
+BUNDLE := build/gpu-bundle
+
+.PHONY: cuda-tools standin test-cuda ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
+
+cuda-tools: $(CUDA12)/bin/nvcc
+
+$(CUDA12)/bin/nvcc:
+	micromamba create -q -y -p $(CUDA12) --override-channels -c conda-forge \
+		cuda-nvcc-tools=12.0.76 cuda-nvcc-dev_linux-64=12.0.76 cuda-cudart-dev_linux-64=12.0
+
+$(CUDA13)/$(CUDA_HEADERS)/cuda.h:
+	micromamba create -q -y -p $(CUDA13) --override-channels -c conda-forge cuda-cudart-dev_linux-64=13.0
+
+build/ptx/%.ptx: gpu/kernels/%.cu $(wildcard gpu/kernels/*.cuh) gpu/gpu.mk | cuda-tools
+	@mkdir -p $(@D)
+	$(NVCC) $< -o $@
+
+ptx: $(KERNEL_NAMES:%=build/ptx/%.ptx)
+	@for ptx in $^; do cmp -s $$ptx gpu/kernels/$${ptx##*/} || cp -v $$ptx gpu/kernels/; done
+
+check-ptx: $(KERNEL_NAMES:%=build/ptx/%.ptx)
+	@for name in $(KERNEL_NAMES); do \
+		cmp build/ptx/$$name.ptx gpu/kernels/$$name.ptx || { echo "the committed PTX is stale: run make ptx"; exit 1; }; \
+	done
+	for arch in sm_75 sm_80 sm_90; do for ptx in $^; do echo -arch=$$arch $$ptx; done; done | \
+		xargs -L1 -P2 $(CUDA12)/bin/ptxas --warn-on-spills --warn-on-local-memory-usage --warning-as-error -o /dev/null
+
+check-cuda-headers: cuda-tools $(CUDA13)/$(CUDA_HEADERS)/cuda.h
+	gpu/internal/driver/list-functions.sh | diff - gpu/internal/driver/functions.h
+	$(CUDA_ENV) go vet -tags cuda ./gpu/... ./bench/gpu/
+	$(MAKE) standin
+	$(call cuda_env,$(CUDA13)) $(STANDIN_ENV) go test -count=1 -tags cuda -run 'TestCards|TestOpenSaysWhy|TestBuffersAreReused' ./gpu/
+
+standin: cuda-tools
+	$(MAKE) -s -j2 -C gpu/internal/standin/src $(STANDIN_BUILD)
+
+test-cuda: standin
+	$(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda ./gpu/...
+	$(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda -race -run 'TestSeveralCards|TestLittleMemory' ./gpu/
+
+fv-cuda: cuda-tools
+	$(CUDA_ENV) go build -tags cuda -o build/fv ./cmd/fv
+
+gpu-bundle: cuda-tools
+	rm -rf $(BUNDLE)
+	$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $(BUNDLE)/gpu.test ./gpu/
+	$(CUDA_ENV) go build -tags cuda -ldflags='-s -w' -o $(BUNDLE)/fv ./cmd/fv
+	$(CUDA_ENV) go build -tags cuda -ldflags='-s -w' -o $(BUNDLE)/gpubench ./bench/gpu
+	cp -r bench/gpu/*.py bench/gpu/run.sh go.mod testdata $(BUNDLE)/

@@ -1,3 +1,5 @@
+//go:build !(cuda && cgo && linux && amd64)
+
 package gpu
 
 import (
@@ -6,7 +8,7 @@ import (
 	"github.com/fishervec/fishervec/internal/backend"
 )
 
-var errNotBuilt = errors.New("this program was built without CUDA (it needs -tags cuda on linux/amd64)")
+var errNotBuilt = errors.New("this program was built without CUDA (that needs -tags cuda and cgo, on linux/amd64)")
 
 // Open starts the back end on the chosen cards.
 func Open(backend.GPUOptions) (backend.Device, error) { return nil, errNotBuilt }

@@ -1,0 +1,53 @@
+#!/bin/bash
+# Checks and times the CUDA back end on a real card. Run it from `make gpu-bundle`'s folder:
+#
+#   run.sh DATA OUT [STEP...]
+#
+# DATA holds datasets/voc100 and datasets/pennfudan in VOC layout, and reference/.
+# Logs go to OUT. The steps, by default all: suite memcheck racecheck train bench baseline profile.
+# The last two read what bench wrote. TRAIN_FLAGS, BENCH_FLAGS and PYTHON adjust the steps.
+set -u
+[ $# -ge 2 ] || { sed -n '2,8s/^# \?//p' "$0" >&2; exit 2; }
+mkdir -p "$2" && data=$(realpath -e "$1") && out=$(realpath "$2") && cd "$(dirname "$0")" || exit 1
+shift 2
+[ $# -gt 0 ] || set -- suite memcheck racecheck train bench baseline profile
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export FV_TESTDATA=$data FV_NEED_CARD=1
+read -ra train_flags <<<"${TRAIN_FLAGS:---preset paper}"
+read -ra bench_flags <<<"${BENCH_FLAGS:-}"
+
+sanitize() { timeout 120 compute-sanitizer --tool "$1" --error-exitcode 1 ./gpu.test -test.run 'TestSuite/exact'; }
+
+step_suite() { timeout 60 ./gpu.test -test.v; }
+step_memcheck() { sanitize memcheck; }
+step_racecheck() { sanitize racecheck; }
+step_bench() { ./gpubench -photos "$data/datasets/voc100/JPEGImages" -out "$scratch" "${bench_flags[@]}"; }
+step_baseline() { "${PYTHON:-python3}" baseline.py "$scratch/workload.safetensors"; }
+
+step_train() {
+	local common=(--device cuda --quiet --data "$data/datasets/pennfudan")
+	./fv train "${common[@]}" "${train_flags[@]}" --out "$scratch/model.safetensors" &&
+		./fv eval "${common[@]}" --model "$scratch/model.safetensors"
+}
+
+# Each kernel's time, with the clocks and caches left as they are.
+step_profile() {
+	local part
+	for part in 'pixels to scores$' 'EM step'; do
+		timeout 60 ncu --clock-control none --cache-control none --metrics gpu__time_duration.sum --print-summary per-kernel \
+			./gpubench -load "$scratch/workload.gob" -repeats 1 -only "$part" || return
+	done
+}
+
+failed=0 table=
+for step; do
+	start=$SECONDS result=passed
+	"step_$step" >"$out/$step.log" 2>&1 || { result=FAILED failed=1; tail -n 15 "$out/$step.log"; }
+	table+=$(printf '%-10s %-7s %3d s' "$step" "$result" $((SECONDS - start)))$'\n'
+done
+for step; do
+	case $step in train | bench | baseline) cat "$out/$step.log" ;; esac
+done
+printf '\n%s' "$table"
+exit $failed

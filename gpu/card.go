@@ -1,0 +1,199 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"gorgonia.org/cu"
+)
+
+type cardInfo struct {
+	ordinal         int
+	device          cu.Device
+	model           string
+	memory          int64
+	major, minor    int
+	multiprocessors int
+}
+
+func inspect(ordinal int) (cardInfo, error) {
+	info := cardInfo{ordinal: ordinal}
+	var errs [6]error
+	info.device, errs[0] = cu.GetDevice(ordinal)
+	info.model, errs[1] = info.device.Name()
+	info.memory, errs[2] = info.device.TotalMem()
+	info.major, errs[3] = info.device.Attribute(cu.ComputeCapabilityMajor)
+	info.minor, errs[4] = info.device.Attribute(cu.ComputeCapabilityMinor)
+	info.multiprocessors, errs[5] = info.device.Attribute(cu.MultiprocessorCount)
+	if err := errors.Join(errs[:]...); err != nil {
+		return info, fmt.Errorf("inspecting cuda:%d: %w", ordinal, err)
+	}
+	return info, nil
+}
+
+func (info cardInfo) String() string { return fmt.Sprintf("cuda:%d (%s)", info.ordinal, info.model) }
+
+// card is one GPU in use.
+type card struct {
+	cardInfo
+	context cu.CUContext
+	program program
+	pool    pool
+	calls   atomic.Int32
+
+	// Calls share the gate. One that runs out of memory takes it alone.
+	gate   sync.RWMutex
+	closed bool
+
+	mu        sync.Mutex
+	idle      []*stream
+	residents map[*resident]struct{}
+}
+
+var errClosed = errors.New("used after Close")
+
+func openCard(ordinal int, limit int64) (*card, error) {
+	info, err := inspect(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	if info.major*10+info.minor < oldestCapability {
+		return nil, fmt.Errorf("%s has compute capability %d.%d, and 7.5 or later is needed", info, info.major, info.minor)
+	}
+	c := &card{cardInfo: info, residents: map[*resident]struct{}{}}
+	if c.context, err = info.device.RetainPrimaryCtx(); err != nil {
+		return nil, fmt.Errorf("%s: creating a context: %w", c, err)
+	}
+	err = c.inContext(func() error {
+		if err := c.program.load(); err != nil {
+			return err
+		}
+		free, _, err := cu.MemInfo()
+		if limit <= 0 {
+			limit = free / 4 * 3
+		}
+		c.pool.limit = limit
+		return err
+	})
+	if err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+// inContext runs f on a thread bound to the card, and names the card in its error.
+func (c *card) inContext(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := cu.SetCurrentContext(c.context)
+	if err == nil {
+		err = f()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", c, err)
+	}
+	return nil
+}
+
+// batchBytes is the scratch memory that a call aims to use for one batch.
+const batchBytes = 384 << 20
+
+// run calls op, which queues work and may be called again from the start. When
+// memory runs out it tries smaller batches, then waits to have the card alone,
+// and then also moves everything that other callers hold to the host.
+func (c *card) run(op func(w *work)) error {
+	c.calls.Add(1)
+	defer c.calls.Add(-1)
+	full := int(min(batchBytes, c.pool.limit/4))
+	var err error
+	for _, plan := range []attempt{
+		{scratch: full}, {scratch: full / 8},
+		{scratch: full / 8, alone: true},
+		{scratch: full / 8, alone: true, evict: true}, {scratch: full / 64, alone: true, evict: true}, {alone: true, evict: true},
+	} {
+		if err = c.try(plan, op); !errors.Is(err, errOutOfMemory) {
+			break
+		}
+	}
+	return err
+}
+
+type attempt struct {
+	scratch      int
+	alone, evict bool
+}
+
+func (c *card) try(plan attempt, op func(w *work)) error {
+	lock := c.gate.RLocker()
+	if plan.alone {
+		lock = &c.gate
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	if c.closed {
+		return fmt.Errorf("%s: %w", c, errClosed)
+	}
+	return c.inContext(func() error {
+		s, err := c.takeStream()
+		if err != nil {
+			return err
+		}
+		defer c.returnStream(s)
+		w := &work{card: c, stream: s, scratch: plan.scratch}
+		if plan.evict {
+			w.evictAll()
+		}
+		w.scope(func() { op(w) })
+		if w.err != nil {
+			for _, r := range w.made {
+				r.release()
+			}
+		}
+		return w.err
+	})
+}
+
+// takeStream never waits: there are as many streams as concurrent calls.
+func (c *card) takeStream() (*stream, error) {
+	c.mu.Lock()
+	if last := len(c.idle) - 1; last >= 0 {
+		defer c.mu.Unlock()
+		s := c.idle[last]
+		c.idle = c.idle[:last]
+		return s, nil
+	}
+	c.mu.Unlock()
+	return newStream()
+}
+
+func (c *card) returnStream(s *stream) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = append(c.idle, s)
+}
+
+// close frees everything. After a fault the driver refuses, and releasing the context does it.
+func (c *card) close() error {
+	c.gate.Lock()
+	defer c.gate.Unlock()
+	if c.closed {
+		return nil
+	}
+	c.closed = true
+	err := c.inContext(func() error {
+		for _, r := range c.listResidents() {
+			r.release()
+		}
+		errs := []error{c.pool.trim(), c.program.unload()}
+		for _, s := range c.idle {
+			errs = append(errs, s.destroy())
+		}
+		return errors.Join(errs...)
+	})
+	return errors.Join(err, c.device.ReleasePrimaryCtx())
+}

@@ -1,0 +1,108 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"gorgonia.org/cu"
+
+	"github.com/fishervec/fishervec/gpu/internal/driver"
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// device spreads calls over its cards. Scenes and samples stay on the card that
+// made them; vocabularies and models are copied to each card that uses them.
+type device struct {
+	cards []*card
+	turn  atomic.Uint32
+}
+
+// Cards describes each visible card.
+func Cards() ([]string, error) {
+	count, err := countCards()
+	if err != nil {
+		return nil, err
+	}
+	descriptions := make([]string, count)
+	for ordinal := range descriptions {
+		info, err := inspect(ordinal)
+		if err != nil {
+			return nil, err
+		}
+		descriptions[ordinal] = fmt.Sprintf("%s, %d MiB, compute capability %d.%d", info.model, info.memory>>20, info.major, info.minor)
+	}
+	return descriptions, nil
+}
+
+func countCards() (int, error) {
+	if err := driver.Load(); err != nil {
+		return 0, err
+	}
+	count, err := cu.NumDevices()
+	if err != nil {
+		return 0, fmt.Errorf("counting CUDA cards: %w", err)
+	}
+	if count == 0 {
+		return 0, errors.New("the NVIDIA driver sees no card")
+	}
+	return count, nil
+}
+
+// Open starts the back end on the chosen cards.
+func Open(options backend.GPUOptions) (backend.Device, error) {
+	count, err := countCards()
+	if err != nil {
+		return nil, err
+	}
+	ordinals := slices.Compact(slices.Sorted(slices.Values(options.Cards)))
+	if len(ordinals) == 0 {
+		for ordinal := range count {
+			ordinals = append(ordinals, ordinal)
+		}
+	}
+	d := &device{}
+	for _, ordinal := range ordinals {
+		if ordinal < 0 || ordinal >= count {
+			return nil, errors.Join(fmt.Errorf("there is no card cuda:%d: the visible cards are 0 to %d", ordinal, count-1), d.Close())
+		}
+		c, err := openCard(ordinal, options.Memory)
+		if err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+		d.cards = append(d.cards, c)
+	}
+	return d, nil
+}
+
+func (d *device) Name() string {
+	names := make([]string, len(d.cards))
+	for i, c := range d.cards {
+		names[i] = c.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// pick returns the card with the fewest calls in flight; equals take turns.
+func (d *device) pick() *card {
+	start := int(d.turn.Add(1))
+	best := d.cards[start%len(d.cards)]
+	for i := range d.cards {
+		if c := d.cards[(start+i)%len(d.cards)]; c.calls.Load() < best.calls.Load() {
+			best = c
+		}
+	}
+	return best
+}
+
+func (d *device) Close() error {
+	var errs []error
+	for _, c := range d.cards {
+		errs = append(errs, c.close())
+	}
+	return errors.Join(errs...)
+}

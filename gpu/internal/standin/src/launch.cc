@@ -1,0 +1,100 @@
+// Modules and launches. The PTX is not run, but it is what every launch is checked against.
+#include <limits.h>
+#include <stdio.h>
+
+#include <sstream>
+
+#include "fibers.h"
+#include "state.h"
+
+static constexpr unsigned MAX_THREADS = 1024, MAX_SHARED_BYTES = 48 << 10;
+
+// Reads one entry: its name, parameters and launch bounds, and the shared arrays in its body.
+static CUresult loadEntry(const std::string& text, CUcontext context, CUmod_st& module) {
+    std::string name = text.substr(0, text.find('('));
+    auto compiled = registry().find(name);
+    if (compiled == registry().end()) return refuse(CUDA_ERROR_INVALID_PTX, name + " is in the PTX, but not in the sources");
+    std::string declared, expected;
+    unsigned maxThreads = MAX_THREADS, sharedBytes = 0, bytes;
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+        char type[4];
+        if (sscanf(line.c_str(), " .param .%3s", type) == 1) declared += type;
+        if (sscanf(line.c_str(), " .shared %*[^[][%u]", &bytes) == 1) sharedBytes += bytes;
+        sscanf(line.c_str(), " .maxntid %u", &maxThreads);
+    }
+    for (const Parameter& parameter : compiled->second.parameters) expected += parameter.ptxType;
+    if (declared != expected) return refuse(CUDA_ERROR_INVALID_PTX, name + " has other parameters in the PTX than in the sources");
+    if (sharedBytes > MAX_SHARED_BYTES || maxThreads > MAX_THREADS) return refuse(CUDA_ERROR_INVALID_PTX, name + " exceeds a card's limits");
+    module.functions[name] = {context, name, &compiled->second, maxThreads};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule* loaded, const void* image) {
+    return inContext([&](CUcontext context) {
+        const std::string ptx = (const char*)image, marker = ".entry ";
+        CUmod_st module;
+        for (size_t at = ptx.find(marker), next; at != ptx.npos; at = next) {
+            at += marker.size(), next = ptx.find(marker, at);
+            if (CUresult status = loadEntry(ptx.substr(at, next - at), context, module)) return status;
+        }
+        if (countDown("refuse")) return CUDA_ERROR_INVALID_PTX;
+        context->modules.insert(*loaded = new CUmod_st(module));
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+    return inContext([&](CUcontext context) {
+        if (!context->modules.erase(module)) return refuse(CUDA_ERROR_INVALID_HANDLE, "not a module of this context");
+        delete module;
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+    return inContext([&](CUcontext) {
+        if (!module->functions.count(name)) return CUDA_ERROR_NOT_FOUND;
+        return *function = &module->functions[name], CUDA_SUCCESS;
+    });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+    if (attribute != CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) return refuse(CUDA_ERROR_NOT_SUPPORTED, "unknown function attribute");
+    return *value = function->maxThreads, CUDA_SUCCESS;
+}
+
+// A pointer must be null or on this card, and a number must leave its high bytes clear.
+static CUresult checkArguments(CUcontext context, CUfunction function, const std::vector<uint64_t>& args) {
+    for (size_t i = 0; i < args.size(); i++) {
+        const Parameter& parameter = function->compiled->parameters[i];
+        if (parameter.pointer ? args[i] && !holds(context->memory, args[i], 1) : parameter.ptxType != "u64" && args[i] >> 32)
+            return refuse(CUDA_ERROR_ILLEGAL_ADDRESS, function->name + ": argument " + std::to_string(i) + " does not suit its parameter");
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned gridY, unsigned gridZ, unsigned threads, unsigned blockY,
+                        unsigned blockZ, unsigned dynamicShared, CUstream stream, void** pointers, void**) {
+    if (!function) return refuse(CUDA_ERROR_INVALID_HANDLE, "no such kernel");
+    if (gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || threads % 32 || dynamicShared)
+        return refuse(CUDA_ERROR_NOT_SUPPORTED, function->name + ": only flat grids of whole warps, with static shared memory, are emulated");
+    if (blocks == 0 || blocks > INT_MAX || threads == 0 || threads > function->maxThreads)
+        return refuse(CUDA_ERROR_INVALID_VALUE, function->name + ": grid or block out of range");
+    std::vector<uint64_t> args;
+    for (size_t i = 0; i < function->compiled->parameters.size(); i++) {
+        // The call gives no count, but gorgonia/cu puts the arguments side by side.
+        if (pointers[i] != (uint64_t*)pointers[0] + i) return refuse(CUDA_ERROR_INVALID_VALUE, function->name + ": too few arguments");
+        args.push_back(*(uint64_t*)pointers[i]);
+    }
+    auto check = [=](CUcontext context) {
+        if (function->context != context) return refuse(CUDA_ERROR_INVALID_HANDLE, function->name + " was loaded on another card");
+        return checkArguments(context, function, args);
+    };
+    return enqueue(stream, check, [=](CUcontext context) {
+        if (CUresult status = check(context)) return status;
+        setting("launches" + std::to_string(context - cards))++;
+        const char* fault = runGrid(blocks, threads, Order(setting("order")), [&] { function->compiled->call(args.data()); });
+        return fault ? refuse(CUDA_ERROR_LAUNCH_FAILED, function->name + ": " + fault) : CUDA_SUCCESS;
+    });
+}

@@ -1,0 +1,9 @@
+// Compiles the kernels of KERNEL_FILE. ENTRIES is ENTRY(name) for each entry of its PTX.
+#include "registry.h"
+
+#include "device.h"
+
+#include KERNEL_FILE
+
+#define ENTRY(name) static bool enrolled_##name = enrol(#name, name);
+ENTRIES

@@ -1,0 +1,210 @@
+// From log-densities (components by stride) to posteriors, to statistics, and to
+// a scene's entries. Posteriors are never stored: each reader works them out.
+#include "common.cuh"
+
+// Sums and counts are kept for each run of this many rows, so that results do
+// not depend on how the host cuts rows into batches.
+constexpr int CHUNK = 1024;
+
+// A thread for each row: its most probable Gaussian, its log-likelihood, and
+// its softmax terms (the largest log-density, 1 / the sum of exponentials).
+KERNEL(128) summarise(const float* __restrict__ densities, int stride, int rows, int components,
+                      int* __restrict__ best, float2* __restrict__ softmax, float* __restrict__ logLikelihoods) {
+    size_t row = threadIndex();
+    if (row >= rows) return;
+    float top = densities[row], sum = 1;
+    int winner = 0;
+#pragma unroll 8
+    for (int k = 1; k < components; k++) {
+        float density = densities[(size_t)k * stride + row], ratio = expf(-fabsf(density - top));
+        bool wins = density > top;
+        sum = wins ? fmaf(sum, ratio, 1) : sum + ratio;
+        winner = wins ? k : winner;
+        top = fmaxf(top, density);
+    }
+    best[row] = winner;
+    softmax[row] = make_float2(top, 1 / sum);
+    logLikelihoods[row] = top + logf(sum);
+}
+
+INLINE float posterior(float density, float2 softmax) { return expf(density - softmax.x) * softmax.y; }
+
+// A thread for each element of out, which is rows by components.
+KERNEL(256) posteriors(const float* __restrict__ densities, int stride, int rows, int components,
+                       const float2* __restrict__ softmax, float* __restrict__ out) {
+    size_t row = threadIndex() / components, k = threadIndex() % components;
+    if (row < rows) out[threadIndex()] = posterior(densities[k * stride + row], softmax[row]);
+}
+
+// The parameters that say how a batch of rows is shared between Gaussians. A
+// negative minPosterior means hard assignment.
+#define SHARES                                                                                   \
+    const float *__restrict__ densities, int stride, int rows, int components,                   \
+        const int *__restrict__ best, const float2 *__restrict__ softmax, float minPosterior
+
+// Declares share(row): the row's weight in Gaussian k, or -1 if it is left out.
+#define DECLARE_SHARE(k)                                                           \
+    auto share = [&](int row) -> float {                                           \
+        if (row >= rows) return -1;                                                \
+        if (minPosterior < 0) return best[row] == k ? 1 : -1;                      \
+        float weight = posterior(densities[(size_t)k * stride + row], softmax[row]); \
+        return weight >= minPosterior ? weight : -1;                               \
+    }
+
+// The number of floats in a chunk's record: moments, masses, log-likelihood and count.
+INLINE size_t recordSize(int components, int pitch) { return (size_t)components * (2 * pitch + 1) + 2; }
+
+// A warp for each chunk, slab and Gaussian, and one more Gaussian's worth for the
+// totals. With centres, only rows inside the half-open box count.
+KERNEL(256) moments(SHARES, const float* __restrict__ logLikelihoods, const float* __restrict__ x, int pitch,
+                    const float* __restrict__ means, const float* __restrict__ precisions,
+                    const float2* __restrict__ centres, float x0, float y0, float x1, float y1,
+                    float* __restrict__ records) {
+    int lane = laneIndex(), slabs = (pitch + SLAB - 1) / SLAB;
+    int k = warpIndex() % (components + 1), task = warpIndex() / (components + 1);
+    int slab = task % slabs, chunk = task / slabs, begin = chunk * CHUNK, end = min(begin + CHUNK, rows);
+    if (begin >= rows) return;
+    auto inside = [&](int row) {
+        if (row >= end) return false;
+        if (!centres) return true;
+        float2 c = centres[row];
+        return c.x >= x0 && c.x < x1 && c.y >= y0 && c.y < y1;
+    };
+    float* record = records + chunk * recordSize(components, pitch);
+    float* masses = record + (size_t)components * 2 * pitch;
+    if (k == components) {
+        if (slab > 0) return;
+        float logLikelihood = 0, count = 0;
+        for (int row = begin + lane; row < end; row += WARP)
+            if (inside(row)) logLikelihood += logLikelihoods[row], count++;
+        logLikelihood = warpSum(logLikelihood), count = warpSum(count);
+        if (lane == 0) masses[components] = logLikelihood, masses[components + 1] = count;
+        return;
+    }
+
+    DECLARE_SHARE(k);
+    // Lanes past the pitch repeat the last pair, and write nothing.
+    int dim = slab * SLAB + 2 * lane, pair = min(dim, pitch - 2);
+    float2 mean = *(const float2*)&means[k * pitch + pair], precision = *(const float2*)&precisions[k * pitch + pair];
+    float4 sum = zero4();
+    float mass = 0;
+    constexpr int STEPS = 4;  // whose loads are in flight together
+    for (int start = begin; start < end; start += STEPS * WARP) {
+        float weights[STEPS];
+#pragma unroll
+        for (int s = 0; s < STEPS; s++) weights[s] = inside(start + s * WARP + lane) ? share(start + s * WARP + lane) : -1;
+        float4 part = zero4();
+#pragma unroll
+        for (int s = 0; s < STEPS; s++) {
+            mass += fmaxf(weights[s], 0);
+            for (unsigned mask = vote(weights[s] > 0); mask;) {
+                int i = popHighest(mask);
+                float2 v = *(const float2*)&x[(size_t)(start + s * WARP + i) * pitch + pair];
+                addMoments(part, make_float2((v.x - mean.x) * precision.x, (v.y - mean.y) * precision.y),
+                           fromLane(weights[s], i));
+            }
+        }
+        sum = sum + part;
+    }
+    mass = warpSum(mass);
+    if (dim == 0) masses[k] = mass;
+    if (dim >= pitch) return;
+    float *first = record + (size_t)k * 2 * pitch + dim, *second = first + pitch;
+    first[0] = sum.x, first[1] = sum.y, second[0] = sum.z, second[1] = sum.w;
+}
+
+// A thread for each number of a record: adds the chunks to the totals, in order.
+KERNEL(64) accumulate(const float* __restrict__ records, int chunks, int size, double* __restrict__ totals) {
+    size_t i = threadIndex();
+    if (i >= size) return;
+    double total = totals[i];
+#pragma unroll 16
+    for (int chunk = 0; chunk < chunks; chunk++) total += records[(size_t)chunk * size + i];
+    totals[i] = total;
+}
+
+// The counting sort's first step, a warp for each chunk and Gaussian. counts is
+// components by allChunks, and this batch starts at row firstRow.
+KERNEL(256) countEntries(SHARES, int firstRow, int allChunks, int* __restrict__ counts) {
+    int k = warpIndex() % components, begin = warpIndex() / components * CHUNK;
+    if (begin >= rows) return;
+    DECLARE_SHARE(k);
+    int count = 0;
+#pragma unroll 8
+    for (int step = 0; step < CHUNK; step += WARP) count += share(begin + step + laneIndex()) >= 0;
+    count = warpSum(count);
+    if (laneIndex() == 0) counts[(size_t)k * allChunks + (firstRow + begin) / CHUNK] = count;
+}
+
+constexpr int SCAN_THREADS = 512;
+
+// One block. Turns counts into the index of each one's first entry, and lists
+// each Gaussian's first entry, then the end, in offsets.
+KERNEL(SCAN_THREADS) scanCounts(int* __restrict__ counts, int components, int allChunks, int* __restrict__ offsets,
+                                long long* __restrict__ total) {
+    __shared__ long long warpTotals[SCAN_THREADS / WARP];
+    int size = components * allChunks, each = (size + SCAN_THREADS - 1) / SCAN_THREADS;
+    int begin = min((int)threadIdx.x * each, size), end = min(begin + each, size), warp = threadIdx.x / WARP;
+    long long own = 0;
+    for (int i = begin; i < end; i++) own += counts[i];
+    long long through = own;
+    for (int step = 1; step < WARP; step *= 2) {
+        long long earlier = fromLane(through, max(laneIndex() - step, 0));
+        if (laneIndex() >= step) through += earlier;
+    }
+    if (laneIndex() == WARP - 1) warpTotals[warp] = through;
+    __syncthreads();
+    long long next = through - own;
+    for (int i = 0; i < warp; i++) next += warpTotals[i];
+    for (int i = begin; i < end; i++) {
+        int count = counts[i];
+        counts[i] = next;
+        if (i % allChunks == 0) offsets[i / allChunks] = next;
+        next += count;
+    }
+    if (threadIdx.x == SCAN_THREADS - 1) offsets[components] = next, *total = next;
+}
+
+// The sort's last step, with countEntries' warps. Rows keep their order within
+// a Gaussian. An entry's origin is its (row, Gaussian).
+KERNEL(256) scatterEntries(SHARES, int firstRow, int allChunks, const int* __restrict__ starts,
+                           int2* __restrict__ origins, float* __restrict__ weights) {
+    int k = warpIndex() % components, begin = warpIndex() / components * CHUNK;
+    if (begin >= rows) return;
+    DECLARE_SHARE(k);
+    int next = starts[(size_t)k * allChunks + (firstRow + begin) / CHUNK];
+    constexpr int STEPS = 8;
+    for (int row = begin + laneIndex(); row < begin + CHUNK; row += STEPS * WARP) {
+        float weight[STEPS];
+#pragma unroll
+        for (int s = 0; s < STEPS; s++) weight[s] = share(row + s * WARP);
+#pragma unroll
+        for (int s = 0; s < STEPS; s++) {
+            unsigned mask = vote(weight[s] >= 0);
+            int entry = next + __popc(mask & ((1u << laneIndex()) - 1));
+            if (weight[s] >= 0) origins[entry] = make_int2(firstRow + row + s * WARP, k), weights[entry] = weight[s];
+            next += __popc(mask);
+        }
+    }
+}
+
+// A thread for each four dimensions of each entry: the centre and z of those
+// entries whose rows are in this batch. z is padded with zeros to whole slabs.
+KERNEL(256) fillEntries(const int2* __restrict__ origins, int entries, int firstRow, int rows,
+                        const float* __restrict__ x, int pitch, const float* __restrict__ means,
+                        const float* __restrict__ precisions, const float2* __restrict__ centres, int slabs,
+                        float4* __restrict__ z, float* __restrict__ xs, float* __restrict__ ys) {
+    size_t entry = threadIndex() / (slabs * SLAB / 4);
+    int dim = threadIndex() % (slabs * SLAB / 4) * 4;
+    if (entry >= entries) return;
+    int2 origin = origins[entry];
+    if (origin.x < firstRow || origin.x >= firstRow + rows) return;
+    float4 v = zero4();
+    if (dim < pitch) {
+        float4 p = *(const float4*)&precisions[origin.y * pitch + dim];
+        v = *(const float4*)&x[(size_t)(origin.x - firstRow) * pitch + dim] - *(const float4*)&means[origin.y * pitch + dim];
+        v = make_float4(v.x * p.x, v.y * p.y, v.z * p.z, v.w * p.w);
+    }
+    z[threadIndex()] = v;
+    if (dim == 0) xs[entry] = centres[origin.x].x, ys[entry] = centres[origin.x].y;
+}

@@ -1,0 +1,176 @@
+// Pooling: one warp sums one Gaussian's entries into one window's regions, and
+// hands each non-empty block to a sink while it is still in registers.
+//
+// A scene's entries are sorted by Gaussian and then by y, so a row of cells is a
+// range of them, and a vote on x picks out one cell.
+#pragma once
+#include "common.cuh"
+
+#ifndef POOL_LOADS
+#define POOL_LOADS 4  // entries that a warp fetches together
+#endif
+
+struct Pooling {
+    const int* __restrict__ offsets;    // each Gaussian's first entry, then the end
+    const float* __restrict__ xs;
+    const float* __restrict__ ys;
+    const float* __restrict__ weights;  // null when all are 1
+    const float2* __restrict__ z;
+    const float* __restrict__ priorScales;  // 1 / sqrt(prior)
+    int components, dims;
+    const float* __restrict__ edges;
+    const int* __restrict__ order;  // of windows, the largest first
+    int windows, grid;
+    int* tickets;  // for each queue, how many windows have been taken
+
+    INLINE int regions() const { return 1 + grid * grid; }
+    template <int SLABS> INLINE int slabs() const { return SLABS == 1 ? 1 : (dims + SLAB - 1) / SLAB; }
+};
+
+// Kernels take no structs, so Pooling's fields lead their parameters.
+#define POOLING_PARAMETERS                                                                              \
+    const int *__restrict__ offsets, const float *__restrict__ xs, const float *__restrict__ ys,        \
+        const float *__restrict__ weights, const float2 *__restrict__ z,                                \
+        const float *__restrict__ priorScales, int components, int dims, const float *__restrict__ edges, \
+        const int *__restrict__ order, int windows, int grid, int *tickets
+#define POOLING Pooling{offsets, xs, ys, weights, z, priorScales, components, dims, edges, order, windows, grid, tickets}
+
+// A lane's share of a block: for each slab, the sums of z and of z^2 - 1 in two dimensions.
+template <int SLABS> struct Block {
+    float4 sums[SLABS] = {};
+    float mass = 0;
+
+    INLINE void add(const Block& other) {
+#pragma unroll
+        for (int s = 0; s < SLABS; s++) sums[s] = sums[s] + other.sums[s];
+        mass += other.mass;
+    }
+
+    // Turns the sums into `scale` times [z, (z^2 - 1) / sqrt 2], with zeros in the padding.
+    INLINE void finish(int dims, float scale) {
+        float second = scale * 0.70710678f;
+#pragma unroll
+        for (int s = 0; s < SLABS; s++) {
+            int dim = s * SLAB + 2 * laneIndex();
+            float4 v = sums[s];
+            sums[s] = make_float4(v.x * scale, v.y * scale, dim < dims ? v.z * second : 0, dim + 1 < dims ? v.w * second : 0);
+        }
+    }
+
+    // Finishes the block for intra-normalisation, and returns 1 / its length, or 0.
+    INLINE float finishIntra(int dims) {
+        // The prior cancels. Dividing by the mass keeps tiny posteriors' squares in range.
+        finish(dims, 1 / fmaxf(mass, 1e-30f));
+        float squares = 0;
+#pragma unroll
+        for (int s = 0; s < SLABS; s++) squares = dot(sums[s], sums[s], squares);
+        squares = warpSum(squares);
+        return squares > 0 ? rsqrtf(squares) : 0;
+    }
+
+    INLINE void finishSignedSqrt(int dims, float priorScale) {
+        finish(dims, priorScale);
+        auto root = [](float v) { return copysignf(sqrtf(fabsf(v)), v); };
+#pragma unroll
+        for (int s = 0; s < SLABS; s++)
+            sums[s] = make_float4(root(sums[s].x), root(sums[s].y), root(sums[s].z), root(sums[s].w));
+    }
+};
+
+// Adds entry first + i to the block for each bit i of mask.
+template <int SLABS, bool SOFT> INLINE void addEntries(const Pooling& p, int first, unsigned mask, Block<SLABS>& block) {
+    constexpr int LOADS = SLABS <= 2 && !SOFT ? POOL_LOADS : SLABS <= 2 ? 2 : 1;
+    int slabs = p.slabs<SLABS>();
+    const float2* z = p.z + (size_t)first * slabs * WARP + laneIndex();
+    Block<SLABS> part;
+    if (!SOFT) part.mass = __popc(mask);
+    do {
+        float2 values[LOADS][SLABS] = {};
+        float weights[LOADS] = {};
+#pragma unroll
+        for (int u = 0; u < LOADS; u++) {
+            bool more = mask != 0;
+            int i = popHighest(mask |= !more);
+            if (SOFT && more) weights[u] = p.weights[first + i];
+#pragma unroll
+            for (int s = 0; s < SLABS; s++)
+                if (more && s < slabs) values[u][s] = __ldg(&z[(i * slabs + s) * WARP]);
+        }
+#pragma unroll
+        for (int u = 0; u < LOADS; u++) {
+            if (SOFT) part.mass += weights[u];
+#pragma unroll
+            for (int s = 0; s < SLABS; s++) addMoments(part.sums[s], values[u][s], SOFT ? weights[u] : 1);
+        }
+    } while (mask);
+#pragma unroll
+    for (int s = 0; s < SLABS; s++) part.sums[s].z -= part.mass, part.sums[s].w -= part.mass;
+    block.add(part);
+}
+
+// Calls take(region, block) for each non-empty block of Gaussian k in the window,
+// the root last. A cell is not summed if neither it nor the root is wanted(region).
+template <int SLABS, class Wanted, class Take>
+INLINE void poolWindow(const Pooling& p, int k, int window, Wanted wanted, Take take) {
+    // Each of the first lanes holds an edge, and those with a y edge find its first entry.
+    int lane = laneIndex(), side = p.grid + 1;
+    float edge = lane < 2 * side ? __ldg(&p.edges[(size_t)window * 2 * side + lane]) : 0;
+    int low = __ldg(&p.offsets[k]), high = lane >= side && lane < 2 * side ? __ldg(&p.offsets[k + 1]) : low;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (__ldg(&p.ys[middle]) < edge) low = middle + 1;
+        else high = middle;
+    }
+
+    bool rootWanted = wanted(0), rootFilled = false;
+    Block<SLABS> root;
+    for (int row = 0; row < p.grid; row++) {
+        int begin = fromLane(low, side + row), end = fromLane(low, side + row + 1);
+        if (begin == end) continue;
+        auto xAt = [&](int first) { return first + lane < end ? __ldg(&p.xs[first + lane]) : INFINITY; };
+        float firstX = xAt(begin);
+        for (int column = 0; column < p.grid; column++) {
+            int region = 1 + row * p.grid + column;
+            if (!rootWanted && !wanted(region)) continue;
+            float left = fromLane(edge, column), right = fromLane(edge, column + 1), x = firstX;
+            Block<SLABS> cell;
+            bool filled = false;
+            for (int first = begin; first < end; first += WARP) {
+                unsigned mask = vote(x >= left && x < right);
+                x = xAt(first + WARP);
+                if (!mask) continue;
+                filled = true;
+                if (p.weights) addEntries<SLABS, true>(p, first, mask, cell);
+                else addEntries<SLABS, false>(p, first, mask, cell);
+            }
+            if (!filled) continue;
+            root.add(cell);
+            rootFilled = true;
+            take(region, cell);
+        }
+    }
+    if (rootFilled && rootWanted) take(0, root);
+}
+
+// Calls work(queue, window) once for each pair, on whichever warp is free. A
+// queue belongs to one Gaussian. The grid is one block for each multiprocessor,
+// and a block's warps start on the same queue, so that its entries and weights
+// stay in that multiprocessor's cache; they move on to help with the next.
+template <class Work> INLINE void drainQueues(const Pooling& p, int queues, Work work) {
+    int queue = (long long)blockIdx.x * queues / gridDim.x, lane = laneIndex();
+    for (;;) {
+        int ticket = fromLane(lane == 0 ? atomicAdd(&p.tickets[queue], 1) : 0, 0);
+        if (ticket < p.windows) {
+            work(queue, __ldg(&p.order[ticket]));
+            continue;
+        }
+        unsigned open = 0;
+        int ahead = 1 - WARP;
+        while (!open) {
+            ahead += WARP;
+            if (ahead >= queues) return;
+            open = vote(ahead + lane < queues && ((volatile int*)p.tickets)[(queue + ahead + lane) % queues] < p.windows);
+        }
+        queue = (queue + ahead + __ffs(open) - 1) % queues;
+    }
+}

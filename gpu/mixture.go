@@ -1,0 +1,110 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// mixture finds the parts of a packed mixture on the card.
+type mixture struct {
+	components, dims int
+	at               arg
+}
+
+// The parts in order, as offsets in words. The products read the transposed
+// means and precisions (1/σ); the other kernels read one Gaussian's row.
+type mixtureLayout struct {
+	pitch, columns                        int
+	means, precisions                     int
+	transposedMeans, transposedPrecisions int
+	peaks, priorScales, words             int
+}
+
+func layOutMixture(components, dims int) mixtureLayout {
+	l := mixtureLayout{pitch: pitchOf(dims), columns: roundUp(components, tileColumns)}
+	l.precisions = components * l.pitch
+	l.transposedMeans = 2 * l.precisions
+	l.transposedPrecisions = l.transposedMeans + l.pitch*l.columns
+	l.peaks = l.transposedPrecisions + l.pitch*l.columns
+	l.priorScales = l.peaks + components
+	l.words = roundUp(l.priorScales+components, 4)
+	return l
+}
+
+func (m mixture) layout() mixtureLayout { return layOutMixture(m.components, m.dims) }
+func (m mixture) part(offset int) arg   { return m.at.plus(offset * word) }
+
+// packMixture also returns the constant that it took off every log-density. In
+// many dimensions that would otherwise use up float32's digits.
+func packMixture(m backend.Mixture) (packed []float32, baseline float64) {
+	l := layOutMixture(m.Means.Rows, m.Means.Cols)
+	packed = make([]float32, l.words)
+	peaks := make([]float64, len(m.Weights))
+	for k, weight := range m.Weights {
+		// The product of the variances, as fraction × 2^exponent, takes one logarithm.
+		fraction, exponent := 1.0, 0
+		for dim, variance := range m.Variances.Row(k) {
+			mean, precision := m.Means.Row(k)[dim], float32(1/math.Sqrt(float64(variance)))
+			packed[l.means+k*l.pitch+dim], packed[l.precisions+k*l.pitch+dim] = mean, precision
+			packed[l.transposedMeans+dim*l.columns+k], packed[l.transposedPrecisions+dim*l.columns+k] = mean, precision
+			f, e := math.Frexp(fraction * float64(variance))
+			fraction, exponent = f, exponent+e
+		}
+		logVolume := math.Log(fraction) + float64(exponent)*math.Ln2 + float64(m.Means.Cols)*math.Log(2*math.Pi)
+		peaks[k] = math.Log(float64(weight)) - logVolume/2
+		packed[l.priorScales+k] = float32(1 / math.Sqrt(float64(weight)))
+	}
+	baseline = slices.Sorted(slices.Values(peaks))[len(peaks)/2]
+	for k, peak := range peaks {
+		packed[l.peaks+k] = float32(peak - baseline)
+	}
+	return packed, baseline
+}
+
+// assigner shares batches of rows between a mixture's Gaussians.
+type assigner struct {
+	w            *work
+	mixture      mixture
+	minPosterior float32 // negative for hard assignment
+	size, stride int
+	load         loader
+
+	densities, best, softmax, logLikelihoods arg
+	// The batch that is on the card.
+	first, count int
+	x            arg
+}
+
+// assigner sizes its batches to leave extraWords for each row. They are whole chunks.
+func (w *work) assigner(r rows, m mixture, a backend.Assignment, extraWords int) *assigner {
+	size := w.batch(r.count, r.words+m.components+4+extraWords, chunk)
+	s := &assigner{w: w, mixture: m, minPosterior: -1, size: size, stride: roundUp(size, tileRows), load: r.prepare(size)}
+	if a.Soft {
+		s.minPosterior = max(a.MinPosterior, 0)
+	}
+	s.densities, s.best = w.alloc(m.components*s.stride), w.alloc(size)
+	s.softmax, s.logLikelihoods = w.alloc(2*size), w.alloc(size)
+	return s
+}
+
+// assign puts a batch on the card, unless it is there already.
+func (s *assigner) assign(first, count int) {
+	if first == s.first && count == s.count {
+		return
+	}
+	m, l := s.mixture, s.mixture.layout()
+	s.first, s.count, s.x = first, count, s.load(first, count)
+	s.w.launch("densities", tileThreadsFor(count, l.columns), s.x, integer(count), integer(l.pitch), m.part(l.transposedMeans),
+		m.part(l.transposedPrecisions), m.part(l.peaks), integer(l.columns), integer(m.components), s.densities, integer(s.stride))
+	s.w.launch("summarise", count, s.densities, integer(s.stride), integer(count), integer(m.components), s.best, s.softmax, s.logLikelihoods)
+}
+
+// launch runs a kernel whose parameters start with SHARES, on that many warps for each chunk.
+func (s *assigner) launch(name string, warps int, args ...arg) {
+	shares := []arg{s.densities, integer(s.stride), integer(s.count), integer(s.mixture.components), s.best, s.softmax, float(s.minPosterior)}
+	s.w.launch(name, divideUp(s.count, chunk)*warps*warp, append(shares, args...)...)
+}

@@ -1,0 +1,89 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+
+	"gorgonia.org/cu"
+)
+
+//go:embed kernels/*.ptx
+var ptxFiles embed.FS
+
+// Facts of the kernels that the host lays memory out by.
+const (
+	oldestCapability = 75
+	warp             = 32
+	slab             = 64   // dimensions that a warp covers at once
+	chunk            = 1024 // rows that are summed or counted together
+	tileRows         = 128
+	tileColumns      = 64
+	tileDepth        = 16 // a row's pitch is a multiple of this
+	tileThreads      = 256
+)
+
+type kernel struct {
+	function  cu.Function
+	blockSize int
+}
+
+// program is the kernels, compiled by the driver for one card.
+type program struct {
+	modules []cu.Module
+	kernels map[string]kernel
+}
+
+var entryPattern = regexp.MustCompile(`\.entry (\w+)`)
+
+func (p *program) load() error {
+	p.kernels = map[string]kernel{}
+	names, err := fs.Glob(ptxFiles, "kernels/*.ptx")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := p.loadFile(name); err != nil {
+			return fmt.Errorf("loading %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (p *program) loadFile(name string) error {
+	ptx, err := ptxFiles.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	module, err := cu.LoadData(string(ptx))
+	if err != nil {
+		return err
+	}
+	p.modules = append(p.modules, module)
+	for _, entry := range entryPattern.FindAllSubmatch(ptx, -1) {
+		var k kernel
+		if k.function, err = module.Function(string(entry[1])); err != nil {
+			return err
+		}
+		if k.blockSize, err = k.function.Attribute(cu.FnMaxThreadsPerBlock); err != nil {
+			return err
+		}
+		p.kernels[string(entry[1])] = k
+	}
+	return nil
+}
+
+func (p *program) unload() error {
+	var errs []error
+	for _, module := range p.modules {
+		errs = append(errs, module.Unload())
+	}
+	return errors.Join(errs...)
+}
+
+func divideUp(n, step int) int { return (n + step - 1) / step }
+func roundUp(n, step int) int  { return divideUp(n, step) * step }

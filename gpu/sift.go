@@ -1,0 +1,106 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// level and patchRow are the structs of kernels/sift.cu.
+type level struct{ width, height, binsAcross, firstPixel, firstBin int32 }
+
+type patchRow struct {
+	firstPatch, firstBin, binsAcross, firstX int32
+	y                                        float32
+}
+
+const extraBins = backend.BinsASide - 1 // a level's bins outnumber its patches by this, each way
+
+// pyramid is an image's gradient histograms on the card, and its rows of patches.
+type pyramid struct {
+	bins    arg
+	rows    []patchRow // in the order that the card numbers them; firstPatch is the layout's
+	xs      []float32
+	patches int
+	root    bool
+}
+
+func (w *work) pyramid(img backend.Image) pyramid {
+	layout := img.Layout(img.Width, img.Height)
+	p := pyramid{patches: layout.Patches, root: img.Root}
+	if layout.Patches == 0 {
+		return p
+	}
+	var levels []level
+	pixels, bins := 0, 0
+	for _, l := range layout.Levels {
+		across := len(l.Xs) + extraBins
+		levels = append(levels, level{int32(l.Width), int32(l.Height), int32(across), int32(pixels), int32(bins)})
+		for row, y := range l.Ys {
+			p.rows = append(p.rows, patchRow{int32(l.First + row*len(l.Xs)), int32(bins + row*across), int32(across), int32(len(p.xs)), y})
+		}
+		p.xs = append(p.xs, l.Xs...)
+		pixels += l.Width * l.Height
+		bins += across * (len(l.Ys) + extraBins)
+	}
+	table, grey := w.send(bytesOf(levels)), w.alloc(pixels)
+	p.bins = w.alloc(bins * backend.Orientations)
+	w.launch("shrink", pixels, w.send(bytesOf(img.Pix)), integer(img.Width), integer(img.Height), table, integer(len(levels)), integer(pixels), grey)
+	w.launch("histograms", bins, grey, table, integer(len(levels)), integer(bins), p.bins)
+	return p
+}
+
+// sortByY numbers the patches from the top of the image down, across levels.
+func (p pyramid) sortByY() {
+	slices.SortFunc(p.rows, func(a, b patchRow) int {
+		return cmp.Or(cmp.Compare(a.y, b.y), cmp.Compare(a.firstPatch, b.firstPatch))
+	})
+}
+
+// order lists the layout's index of each patch.
+func (p pyramid) order() []int32 {
+	order := make([]int32, 0, p.patches)
+	for _, row := range p.rows {
+		for column := range row.binsAcross - extraBins {
+			order = append(order, row.firstPatch+column)
+		}
+	}
+	return order
+}
+
+// descriptors are the SIFT of the picked patches, or of all if picks is nil, and every patch's centre.
+func (w *work) descriptors(p pyramid, picks []int32) (r rows, centres arg) {
+	numbered, next := slices.Clone(p.rows), int32(0)
+	for i, row := range numbered {
+		numbered[i].firstPatch = next
+		next += row.binsAcross - extraBins
+	}
+	sites, centres := w.alloc(2*p.patches), w.alloc(2*p.patches)
+	w.launch("place", len(numbered)*warp, w.send(bytesOf(numbered)), integer(len(numbered)), w.send(bytesOf(p.xs)), sites, centres)
+
+	r = rows{count: p.patches, dims: backend.SIFTDims, words: backend.SIFTDims}
+	if picks != nil {
+		r.count = len(picks)
+	}
+	picked, weights := w.send(bytesOf(picks)), backend.BinWeights()
+	r.prepare = func(size int) loader {
+		out := w.alloc(size * backend.SIFTDims)
+		return func(first, count int) arg {
+			const lanes = 2 * backend.BinsASide
+			w.launch("describe", count*lanes, p.bins, sites, picked, integer(first), integer(count),
+				float(float32(weights[0])), float(float32(weights[1])), float(backend.MinContrast), float(backend.SIFTClamp), flag(p.root), out)
+			return out
+		}
+	}
+	return r, centres
+}
+
+func (d *device) Describe(img backend.Image, picks []int32) (backend.Matrix, error) {
+	return compute(d.pick(), func(w *work) backend.Matrix {
+		r, _ := w.descriptors(w.pyramid(img), picks)
+		return w.collect(r)
+	})
+}

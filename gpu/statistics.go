@@ -1,0 +1,98 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// box is a half-open rectangle.
+type box struct{ x0, y0, x1, y1 float32 }
+
+type sums struct {
+	backend.Statistics
+	logLikelihood float64 // less the mixture's baseline for each patch
+}
+
+// statistics sums the rows whose centres lie in each box. With null centres, every row counts.
+func (w *work) statistics(r rows, m mixture, a backend.Assignment, centres arg, boxes []box) []sums {
+	l := m.layout()
+	recordSize := m.components*(2*l.pitch+1) + 2
+	s := w.assigner(r, m, a, divideUp(recordSize, chunk))
+	records, totals := w.alloc(divideUp(s.size, chunk)*recordSize), w.filled(2*len(boxes)*recordSize, 0)
+	w.batches(r.count, s.size, func(first, count int) {
+		s.assign(first, count)
+		batchCentres := centres
+		if centres != null {
+			batchCentres = centres.plus(2 * first * word)
+		}
+		for i, b := range boxes {
+			s.launch("moments", (m.components+1)*divideUp(l.pitch, slab), s.logLikelihoods, s.x, integer(l.pitch), m.part(l.means),
+				m.part(l.precisions), batchCentres, float(b.x0), float(b.y0), float(b.x1), float(b.y1), records)
+			w.launch("accumulate", recordSize, records, integer(divideUp(count, chunk)), integer(recordSize), totals.plus(2*i*recordSize*word))
+		}
+	})
+	host := make([]float64, len(boxes)*recordSize)
+	w.download(bytesOf(host), totals)
+	w.wait()
+
+	var out []sums
+	for record := range slices.Chunk(host, recordSize) {
+		st := backend.NewStatistics(m.components, m.dims)
+		for k := range m.components {
+			copy(st.First[k*m.dims:][:m.dims], record[2*k*l.pitch:])
+			copy(st.Second[k*m.dims:][:m.dims], record[(2*k+1)*l.pitch:])
+		}
+		copy(st.Mass, record[2*m.components*l.pitch:])
+		st.Patches = int(record[recordSize-1])
+		out = append(out, sums{st, record[recordSize-2]})
+	}
+	return out
+}
+
+// samples stay on one card if they take at most half of its memory, and are
+// otherwise streamed from a copy on the host at every step.
+type samples struct {
+	card     *card
+	x        backend.Matrix // without its data when they are resident
+	resident *resident
+}
+
+func (d *device) LoadSamples(x backend.Matrix) (backend.Samples, error) {
+	s := &samples{card: d.pick(), x: backend.Matrix{Rows: x.Rows, Cols: x.Cols}}
+	words := x.Rows * pitchOf(x.Cols)
+	if sizeClass(words*word) > s.card.pool.limit/2 {
+		s.x.Data = slices.Clone(x.Data)
+		return s, nil
+	}
+	return compute(s.card, func(w *work) backend.Samples {
+		var at arg
+		s.resident, at = w.keep(words)
+		w.uploadRows(at, x, nil, 0, x.Rows)
+		return s
+	})
+}
+
+func (s *samples) rows(w *work) rows {
+	if s.resident == nil {
+		return w.hostRows(s.x, nil)
+	}
+	at := w.use(s.resident)
+	load := func(first, _ int) arg { return at.plus(first * pitchOf(s.x.Cols) * word) }
+	return rows{count: s.x.Rows, dims: s.x.Cols, prepare: func(int) loader { return load }}
+}
+
+func (s *samples) Statistics(m backend.Mixture, a backend.Assignment) (backend.Statistics, float64, error) {
+	packed, baseline := packMixture(m)
+	total, err := compute(s.card, func(w *work) sums {
+		return w.statistics(s.rows(w), mixture{m.Means.Rows, m.Means.Cols, w.send(bytesOf(packed))}, a, null, make([]box, 1))[0]
+	})
+	return total.Statistics, total.logLikelihood + baseline*float64(total.Patches), err
+}
+
+func (s *samples) Close() error {
+	s.resident.release()
+	return nil
+}

@@ -1,0 +1,94 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"gorgonia.org/cu"
+
+	"github.com/fishervec/fishervec/gpu/internal/driver"
+)
+
+// stagingBytes holds a few photos. Larger copies go through it in pieces.
+const stagingBytes = 4 << 20
+
+// stream is a CUDA stream and the pinned memory that its copies pass through:
+// an asynchronous copy must not touch Go's memory.
+type stream struct {
+	queue    cu.Stream
+	staging  []byte
+	used     int
+	arrivals []arrival
+}
+
+// arrival is a download that is in staging once the stream has drained.
+type arrival struct{ to, from []byte }
+
+func newStream() (*stream, error) {
+	queue, err := cu.MakeStream(cu.NonBlocking)
+	if errors.Is(err, cu.OutOfMemory) {
+		err = errOutOfMemory
+	}
+	if err != nil {
+		return nil, fmt.Errorf("creating a stream: %w", err)
+	}
+	staging, err := driver.AllocPinned(stagingBytes)
+	if err != nil {
+		return nil, errors.Join(err, queue.Destroy())
+	}
+	return &stream{queue: queue, staging: staging}, nil
+}
+
+func (s *stream) destroy() error {
+	return errors.Join(s.queue.Destroy(), cu.MemFreeHost(unsafe.Pointer(&s.staging[0])))
+}
+
+// drain waits for the queued work, and delivers its downloads.
+func (s *stream) drain() error {
+	err := s.queue.Synchronize()
+	if err == nil {
+		for _, a := range s.arrivals {
+			copy(a.to, a.from)
+		}
+	}
+	clear(s.arrivals)
+	s.arrivals, s.used = s.arrivals[:0], 0
+	return err
+}
+
+// inPieces calls move on each piece of host, with its offset and its place in staging.
+func (s *stream) inPieces(host []byte, move func(offset int, piece, staged []byte) error) error {
+	// The card moves one piece while the host fills the next.
+	const pieceBytes = 256 << 10
+	for offset := 0; offset < len(host); offset += pieceBytes {
+		piece := host[offset:min(offset+pieceBytes, len(host))]
+		if s.used+len(piece) > len(s.staging) {
+			if err := s.drain(); err != nil {
+				return err
+			}
+		}
+		staged := s.staging[s.used:][:len(piece)]
+		s.used += roundUp(len(piece), 256)
+		if err := move(offset, piece, staged); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stream) upload(to arg, from []byte) error {
+	return s.inPieces(from, func(offset int, piece, staged []byte) error {
+		copy(staged, piece)
+		return cu.MemcpyHtoDAsync(cu.DevicePtr(to.plus(offset)), unsafe.Pointer(&staged[0]), int64(len(piece)), s.queue)
+	})
+}
+
+func (s *stream) download(to []byte, from arg) error {
+	return s.inPieces(to, func(offset int, piece, staged []byte) error {
+		s.arrivals = append(s.arrivals, arrival{piece, staged})
+		return cu.MemcpyDtoHAsync(unsafe.Pointer(&staged[0]), cu.DevicePtr(from.plus(offset)), int64(len(piece)), s.queue)
+	})
+}
