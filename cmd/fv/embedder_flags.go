@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/builtin"
+	"github.com/fishervec/fishervec/internal/imagefile"
+	"github.com/fishervec/fishervec/internal/npyfile"
+)
+
+// encodingFlags change an embedder's encoding where they are given.
+type encodingFlags struct {
+	values fv.Encoding
+	given  func(flag string) bool
+}
+
+func (f *encodingFlags) add(command *cobra.Command) {
+	v, flags := &f.values, command.Flags()
+	f.given = flags.Changed
+	choiceFlag(command, &v.Method, "encoding", "what a vector holds (default the model's, or fisher)", "fisher", "fisher-vlfeat", "vlad", "bow")
+	choiceFlag(command, &v.Norm, "norm", "how a vector is scaled (default the model's, or l2)", "l2", "l1", "none")
+	choiceFlag(command, &v.Metric, "metric", "how vectors are compared (default the model's, or cosine)", "cosine", "euclidean", "l1")
+	flags.Float64Var(&v.Power, "power", 0, "exponent of the power normalisation; 1 is none (default the model's, or 0.5)")
+	flags.BoolVar(&v.Hard, "hard", false, "give each descriptor to its most probable Gaussian alone")
+	flags.BoolVar(&v.Intra, "intra", false, "normalise each Gaussian's numbers on their own")
+	flags.IntSliceVar(&v.Pyramid, "pyramid", nil, "grids over the image, by cells along a side, such as 1,2")
+}
+
+func (f *encodingFlags) over(e fv.Encoding) (fv.Encoding, error) {
+	v := f.values
+	e.Method, e.Norm, e.Metric, e.Power = cmp.Or(v.Method, e.Method), cmp.Or(v.Norm, e.Norm), cmp.Or(v.Metric, e.Metric), cmp.Or(v.Power, e.Power)
+	if f.given("hard") {
+		e.Hard = v.Hard
+	}
+	if f.given("intra") {
+		e.Intra = v.Intra
+	}
+	if f.given("pyramid") {
+		e.Pyramid = v.Pyramid
+	}
+	if f.given("power") && v.Power == 0 {
+		return e, usageError{errors.New("--power cannot be 0; 1 leaves the numbers as they are")}
+	}
+	if err := (fv.Config{Encoding: e}).Validate(); err != nil {
+		return e, usageError{err}
+	}
+	return e, nil
+}
+
+// apply closes base.
+func (f *encodingFlags) apply(base *fv.Embedder) (*fv.Embedder, error) {
+	defer base.Close()
+	encoding, err := f.over(base.Config().Encoding)
+	if err != nil {
+		return nil, err
+	}
+	return base.WithEncoding(encoding)
+}
+
+// embedderFlags choose a model and its encoding.
+type embedderFlags struct {
+	model    string
+	encoding encodingFlags
+}
+
+func (f *embedderFlags) add(command *cobra.Command) {
+	command.Flags().StringVar(&f.model, "model", "", "an embedder (default the built-in one, of dense RootSIFT)")
+	f.encoding.add(command)
+}
+
+func (f *embedderFlags) load(dev *fv.Device) (e *fv.Embedder, err error) {
+	if f.encoding.given("model") {
+		e, err = fv.LoadEmbedder(dev, f.model)
+	} else {
+		e, err = fv.ParseEmbedder(dev, "the built-in embedder", builtin.Vocabulary())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.encoding.apply(e)
+}
+
+func addFeatureFlags(command *cobra.Command, f *fv.Features, descriptor, maxSide string) {
+	choiceFlag(command, &f.Descriptor, "descriptor", "what describes an image (default "+descriptor+")",
+		"dense-rootsift", "dense-sift", "keypoint-rootsift", "keypoint-sift", "custom")
+	command.Flags().IntVar(&f.MaxSide, "max-side", 0, "reduce an image's long side to this (default "+maxSide+")")
+	command.Flags().IntVar(&f.Scales, "scales", 0, "levels of dense SIFT (default 15)")
+}
+
+// refuseZeros is for flags whose zero the library would read as "the default".
+func refuseZeros(command *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := command.Flag(name); flag.Changed && flag.Value.String() == "0" {
+			return usageError{fmt.Errorf("--%s cannot be 0", name)}
+		}
+	}
+	return nil
+}
+
+// expandDescriptorFolders replaces each folder that has .npy files and no
+// images by those files, but for any that fv embed wrote.
+func expandDescriptorFolders(args []string) []string {
+	var paths []string
+	for _, arg := range args {
+		// Whatever keeps a folder from being read is reported when its images are listed.
+		inside, _ := imagefile.Walk(arg)
+		hasImages := slices.ContainsFunc(inside, imagefile.IsImage)
+		inside = slices.DeleteFunc(inside, func(path string) bool { return !npyfile.Is(path) || holdsEmbeddings(path) })
+		if hasImages || len(inside) == 0 {
+			inside = []string{arg}
+		}
+		paths = append(paths, inside...)
+	}
+	return paths
+}
+
+func holdsEmbeddings(path string) bool {
+	_, err := os.Stat(npyfile.NamesPath(path))
+	return err == nil
+}
+
+// refuseOverwrite keeps an output from replacing one of the inputs.
+func refuseOverwrite(out string, inputs ...string) error {
+	existing, err := os.Stat(out)
+	if err != nil {
+		return nil // there is nothing to lose
+	}
+	for _, path := range inputs {
+		if input, err := os.Stat(path); err == nil && os.SameFile(existing, input) {
+			return usageError{fmt.Errorf("%s is both an input and the output", out)}
+		}
+	}
+	return nil
+}

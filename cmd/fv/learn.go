@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/outfile"
+)
+
+type learnFlags struct {
+	inputs   inputFlags
+	encoding encodingFlags
+	config   fv.Config
+	out      string
+}
+
+func (a *app) learnCommand() *cobra.Command {
+	f := &learnFlags{}
+	command := &cobra.Command{
+		Use:   "learn IMAGE|DIR|FILE.npy... --out MODEL",
+		Short: "Learn an embedder from images or descriptors",
+		Long: "Learn an optional PCA and a Gaussian mixture from a sample of the inputs' descriptors.\n" +
+			"A .npy file holds your own descriptors, of any dimension, one to a row.",
+		Example: "  fv learn photos/ --components 128 --pca-dims 64 --out fisher.safetensors",
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			return refuseZeros(command, "components", "samples", "iterations", "variance-floor", "restarts", "max-side", "scales")
+		},
+		RunE: a.onDevice(func(ctx context.Context, dev *fv.Device, args []string) error { return f.run(ctx, a, dev, args) }),
+	}
+	c, flags := &f.config, command.Flags()
+	f.inputs.add(command)
+	f.encoding.add(command)
+	addFeatureFlags(command, &c.Features, "dense-rootsift for images, custom for .npy files", "500")
+	flags.IntVar(&c.Components, "components", 256, "Gaussians in the mixture")
+	flags.IntVar(&c.PCADims, "pca-dims", 0, "reduce descriptors to this many dimensions (default no PCA)")
+	flags.BoolVar(&c.Whiten, "whiten", false, "give each of the PCA's dimensions unit variance")
+	flags.IntVar(&c.Samples, "samples", 0, "the most descriptors to learn from (default 200000, or what fits in 256 MiB)")
+	flags.IntVar(&c.Iterations, "iterations", 100, "the most steps of EM")
+	flags.Float64Var(&c.Tolerance, "tolerance", 1e-3, "stop when a step gains less in mean log-likelihood")
+	flags.Float64Var(&c.VarianceFloor, "variance-floor", 1e-6, "added to every variance")
+	flags.IntVar(&c.Restarts, "restarts", 1, "runs of EM, of which the likeliest is kept")
+	flags.StringVar(&f.out, "out", "", "the model to write")
+	requireFlags(command, "out")
+	return command
+}
+
+func (f *learnFlags) run(ctx context.Context, a *app, dev *fv.Device, args []string) (err error) {
+	c, failed := f.config, 0
+	c.Tolerance = cmp.Or(c.Tolerance, math.SmallestNonzeroFloat64) // 0 asks for every step
+	c.Seed, c.OnProgress = a.seed, a.progress
+	c.OnSkip = func(err error) {
+		failed++
+		a.warn(err)
+	}
+	if c.Encoding, err = f.encoding.over(fv.Encoding{}); err != nil {
+		return err
+	}
+	if err := c.Validate(); err != nil {
+		return usageError{err}
+	}
+	paths, err := f.inputs.paths(a, expandDescriptorFolders(args))
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(refuseOverwrite(f.out, paths...), outfile.Check(f.out)); err != nil {
+		return err
+	}
+	e, err := fv.Learn(ctx, dev, fv.Files(paths...), c)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	return cmp.Or(a.saveEmbedder(e, f.out), batchError(failed, len(paths)))
+}
+
+func (a *app) saveEmbedder(e *fv.Embedder, path string) error {
+	if err := e.Save(path); err != nil {
+		return err
+	}
+	c := e.Config()
+	saved := struct {
+		Model      string        `json:"model"`
+		Descriptor fv.Descriptor `json:"descriptor"`
+		Components int           `json:"components"`
+		Dims       int           `json:"dims"`
+	}{path, c.Features.Descriptor, c.Components, e.Dims()}
+	return report(a, saved, func(w io.Writer) {
+		fmt.Fprintf(w, "wrote %s: %s descriptors, %d components, vectors of %d numbers\n", printable(path), saved.Descriptor, saved.Components, saved.Dims)
+	})
+}

@@ -1,0 +1,129 @@
+package fv
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/fishervec/fishervec/internal/foreign"
+	"github.com/fishervec/fishervec/internal/modelfile"
+)
+
+// LoadEmbedder reads an embedder that [Embedder.Save] wrote.
+func LoadEmbedder(dev *Device, path string) (*Embedder, error) {
+	f, err := modelfile.Open(path, modelfile.Embedder)
+	if err != nil {
+		return nil, err
+	}
+	return embedderFrom(dev, f)
+}
+
+// ParseEmbedder is [LoadEmbedder] for a file in memory, such as one compiled into a program. Errors call it name.
+func ParseEmbedder(dev *Device, name string, data []byte) (*Embedder, error) {
+	f, err := modelfile.Parse(name, data, modelfile.Embedder)
+	if err != nil {
+		return nil, err
+	}
+	return embedderFrom(dev, f)
+}
+
+func embedderFrom(dev *Device, f *modelfile.File) (*Embedder, error) {
+	var c Config
+	settings := json.NewDecoder(bytes.NewReader(f.Settings))
+	// A setting that this release does not know may change the output.
+	settings.DisallowUnknownFields()
+	if err := settings.Decode(&c); err != nil {
+		return nil, f.Errorf("its settings are inconsistent, or from a newer release: %w", err)
+	}
+	p, m, err := f.Vocabulary("")
+	if err != nil {
+		return nil, err
+	}
+	if c.Components != m.Means.Rows || (p == nil) != (c.PCADims == 0) || p != nil && c.PCADims != p.Basis.Rows {
+		return nil, f.Errorf("the file is inconsistent: its tensors are not those of %d components and a PCA to %d", c.Components, c.PCADims)
+	}
+	e, err := newEmbedder(dev, c, p, m)
+	if err != nil {
+		return nil, f.Errorf("%w", err)
+	}
+	return e, nil
+}
+
+func (e *Embedder) file() (*modelfile.File, error) {
+	settings, err := json.Marshal(e.config)
+	if err != nil {
+		return nil, err
+	}
+	f := modelfile.New(modelfile.Embedder, settings)
+	f.PutVocabulary("", e.projection, e.mixture)
+	return f, nil
+}
+
+// Save writes the embedder and all its settings as one safetensors file. If it fails, what was at path stays.
+func (e *Embedder) Save(path string) error {
+	f, err := e.file()
+	if err != nil {
+		return err
+	}
+	return f.Save(path)
+}
+
+// Write is [Embedder.Save] to a stream.
+func (e *Embedder) Write(w io.Writer) error {
+	f, err := e.file()
+	if err != nil {
+		return err
+	}
+	return f.Write(w)
+}
+
+// pyvisimMaxSide stands in for pyvisim's full size, and bounds the keypoint detector's memory.
+const pyvisimMaxSide = 2048
+
+// ImportEmbedder reads a vocabulary that another program learnt: an .npz of
+// scikit-learn's arrays, or a file that pyvisim saved. What is set in features
+// replaces what the file says. An .npz says nothing, so its descriptors are
+// [Custom] unless features names them.
+func ImportEmbedder(dev *Device, path string, features Features) (*Embedder, error) {
+	model, err := foreign.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	c := Config{Features: features, Whiten: model.Whitened}
+	if s := model.Pyvisim; s == nil {
+		c.Features.Descriptor = cmp.Or(features.Descriptor, Custom)
+	} else if c.Features, c.Encoding, err = fromPyvisim(*s, features); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	e, err := newEmbedder(dev, c, model.Projection, model.Mixture)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return e, nil
+}
+
+func fromPyvisim(s foreign.PyvisimSettings, f Features) (Features, Encoding, error) {
+	e := Encoding{
+		Power:  s.Power,
+		Norm:   map[float64]Norm{1: L1, 2: L2}[s.NormOrder],
+		Metric: map[string]Metric{"cosine": Cosine, "euclidean": Euclidean, "l1": Manhattan, "manhattan": Manhattan}[s.Similarity],
+	}
+	switch {
+	case e.Power <= 0:
+		return f, e, fmt.Errorf("unsupported power_norm_weight %v; want a positive one", s.Power)
+	case e.Norm == "":
+		return f, e, fmt.Errorf("unsupported norm_order %v; want 1 or 2", s.NormOrder)
+	case e.Metric == "":
+		return f, e, fmt.Errorf("unsupported similarity_func %q; want cosine, euclidean, l1 or manhattan", s.Similarity)
+	}
+	f.MaxSide = cmp.Or(f.MaxSide, pyvisimMaxSide)
+	if f.Descriptor == "" {
+		if err := s.Extractor.CheckSIFT(); err != nil {
+			return f, e, fmt.Errorf("%w; to embed its descriptors from matrices, import it with the descriptor %q", err, Custom)
+		}
+		f.Descriptor = map[string]Descriptor{"SIFT": KeypointSIFT, "RootSIFT": KeypointRootSIFT}[s.Extractor.Class]
+	}
+	return f, e, nil
+}

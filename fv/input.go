@@ -1,0 +1,171 @@
+package fv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"image"
+	"math"
+
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/imagefile"
+	"github.com/fishervec/fishervec/internal/npyfile"
+	"github.com/fishervec/fishervec/internal/parallel"
+	"github.com/fishervec/fishervec/internal/raster"
+)
+
+// ErrNoDescriptors is wrapped by the error for an empty matrix, and for an image that is too small or too plain.
+var ErrNoDescriptors = errors.New("it has no descriptors")
+
+// Input is one image, or one image's descriptors. Set one of Path, Load, Image and Descriptors.
+type Input struct {
+	// Name is what errors call it. If empty, that is its Path or its place in its list.
+	Name string
+	// Path is an image file, or a .npy file with a descriptor in each row.
+	Path string
+	// Load is called when the input's turn comes, so that a long list need not be in memory.
+	Load func() (Input, error)
+
+	Image image.Image
+
+	Descriptors Matrix // one to a row
+	// Centres, which only a pyramid needs, has the x and y of each descriptor
+	// as shares of the image's width and height, from 0 to 1.
+	Centres Matrix
+}
+
+// Files returns an input for each image file or .npy file.
+func Files(paths ...string) []Input {
+	return inputsOf(paths, func(path string) Input { return Input{Path: path} })
+}
+
+// Images returns an input for each image.
+func Images(images ...image.Image) []Input {
+	return inputsOf(images, func(img image.Image) Input { return Input{Image: img} })
+}
+
+// Descriptors returns an input for each matrix.
+func Descriptors(matrices ...Matrix) []Input {
+	return inputsOf(matrices, func(m Matrix) Input { return Input{Descriptors: m} })
+}
+
+func inputsOf[T any](items []T, input func(T) Input) []Input {
+	inputs := make([]Input, len(items))
+	for i, item := range items {
+		inputs[i] = input(item)
+	}
+	return inputs
+}
+
+// blame names the input, which is at that index of its list, in an error.
+func (in Input) blame(index int, err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, named := errors.AsType[*imagefile.Error](err); named && in.Name == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", cmp.Or(in.Name, in.Path, fmt.Sprint("input ", index)), err)
+}
+
+// load returns an image, descriptors, or the path of a .npy file, which can be streamed.
+func (in Input) load() (_ Input, err error) {
+	for in.Load != nil {
+		if in, err = in.Load(); err != nil {
+			return in, err
+		}
+	}
+	if in.Path != "" && !npyfile.Is(in.Path) {
+		img, err := imagefile.Open(in.Path)
+		return Input{Image: img}, err
+	}
+	return in, nil
+}
+
+func openDescriptors(path string) (npyfile.File, error) {
+	f, err := npyfile.Open(path)
+	if err == nil && len(f.Shape) != 2 {
+		return f, errors.Join(fmt.Errorf("its shape is %v; want two dimensions, one row for each descriptor", f.Shape), f.Close())
+	}
+	return f, err
+}
+
+// checkDescriptorShape takes any usable width if want is 0.
+func checkDescriptorShape(rows, cols, want int) error {
+	switch {
+	case rows == 0:
+		return ErrNoDescriptors
+	case want > 0 && cols != want:
+		return fmt.Errorf("its descriptors have %d dimensions, not %d", cols, want)
+	}
+	return engine.CheckRange("the descriptors' dimension", cols, 1, backend.MaxInputDims)
+}
+
+// patches is an input as a back end takes it.
+type patches struct {
+	backend.Source
+	width, height float64 // of the area that the centres lie in
+}
+
+// descriptorPatches takes a loaded input that is not an image.
+func (in Input) descriptorPatches(dims int) (patches, error) {
+	x := backend.Matrix(in.Descriptors)
+	if in.Path != "" {
+		f, err := openDescriptors(in.Path)
+		if err != nil {
+			return patches{}, err
+		}
+		defer f.Close()
+		x = backend.Matrix{Rows: f.Shape[0], Cols: f.Shape[1]}
+		if x.Data, err = f.ReadAll(); err != nil {
+			return patches{}, err
+		}
+	}
+	if err := cmp.Or(checkDescriptorShape(x.Rows, x.Cols, dims), engine.CheckMatrix("descriptors", x, -1, -1)); err != nil {
+		return patches{}, err
+	}
+	p := patches{Source: backend.Source{Descriptors: x}, width: 1, height: 1}
+	if len(in.Centres.Data) == 0 {
+		return p, nil
+	}
+	if err := engine.CheckMatrix("centres", backend.Matrix(in.Centres), x.Rows, 2); err != nil {
+		return patches{}, err
+	}
+	for i := range x.Rows {
+		c := in.Centres.Row(i)
+		if min(c[0], c[1]) < 0 || max(c[0], c[1]) > 1 {
+			return patches{}, fmt.Errorf("centre %d is %v; centres are shares of the image's sides, from 0 to 1", i, c)
+		}
+		p.Centres = append(p.Centres, p.inside(c[0], c[1]))
+	}
+	return p, nil
+}
+
+// inside moves a point on the area's far edges, which no cell holds, into the last cells.
+func (p patches) inside(x, y float32) backend.Point {
+	return backend.Point{X: max(0, min(x, math.Nextafter32(float32(p.width), 0))), Y: max(0, min(y, math.Nextafter32(float32(p.height), 0)))}
+}
+
+// imagePatches finds keypoints on the host, and leaves dense SIFT to the device.
+func (f Features) imagePatches(img image.Image, pool *parallel.Pool) (patches, error) {
+	if f.Descriptor == Custom {
+		return patches{}, errors.New("it is an image, and the embedder takes only custom descriptors")
+	}
+	if img.Bounds().Empty() {
+		return patches{}, fmt.Errorf("%w: the image is empty", ErrNoDescriptors)
+	}
+	reduced := raster.Fit(img, f.MaxSide)
+	size := reduced.Bounds().Size()
+	p := patches{width: float64(size.X), height: float64(size.Y)}
+	if f.Descriptor.dense() {
+		sampling := backend.Sampling{Scales: f.Scales, Factor: 1.2, Root: f.Descriptor == DenseRootSIFT}
+		if sampling.Layout(size.X, size.Y).Patches == 0 {
+			return p, fmt.Errorf("%w: at %d×%d pixels, no patch fits in it", ErrNoDescriptors, size.X, size.Y)
+		}
+		p.Image = &backend.Image{Width: size.X, Height: size.Y, Pix: raster.Grey(reduced), Sampling: sampling}
+		return p, nil
+	}
+	err := p.findKeypoints(raster.Grey(reduced), f.Descriptor == KeypointRootSIFT, pool)
+	return p, err
+}

@@ -1,0 +1,114 @@
+package fv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/engine"
+	"github.com/fishervec/fishervec/internal/gmm"
+)
+
+// Config says how to learn an [Embedder]. The zero value is the default.
+type Config struct {
+	Features Features `json:"features"`
+	Encoding Encoding `json:"encoding"`
+
+	Components int  `json:"components"` // Gaussians, K; 0 is 256
+	PCADims    int  `json:"pca_dims"`   // descriptors are reduced to this; 0 is no PCA
+	Whiten     bool `json:"whiten"`     // give each of the PCA's dimensions unit variance
+
+	// Samples is the most descriptors to learn from, and so bounds memory.
+	// 0 is 200,000, or fewer where those would take over 256 MiB.
+	Samples       int     `json:"samples,omitempty"`
+	Iterations    int     `json:"iterations,omitempty"`     // the most steps of EM; 0 is 100
+	Tolerance     float64 `json:"tolerance,omitempty"`      // a smaller gain in mean log-likelihood ends EM; 0 is 1e-3
+	VarianceFloor float64 `json:"variance_floor,omitempty"` // added to every variance; 0 is 1e-6
+	Restarts      int     `json:"restarts,omitempty"`       // runs of EM, of which the likeliest is kept; 0 is 1
+	Seed          uint64  `json:"seed"`
+
+	OnProgress func(Progress) `json:"-"`
+	// OnSkip is told of each input that cannot be used, and learning goes on
+	// without it. If OnSkip is nil, such an input is an error.
+	OnSkip func(error) `json:"-"`
+}
+
+// Validate returns the error that [Learn] would give for these settings, whatever its inputs.
+func (c Config) Validate() error {
+	_, err := c.resolve()
+	return err
+}
+
+// resolve fills in the defaults, but for those that depend on the inputs.
+func (c Config) resolve() (Config, error) {
+	c.Components = cmp.Or(c.Components, 256)
+	c.Iterations = cmp.Or(c.Iterations, gmm.DefaultIterations)
+	c.Tolerance = cmp.Or(c.Tolerance, gmm.DefaultTolerance)
+	c.VarianceFloor = cmp.Or(c.VarianceFloor, gmm.DefaultVarianceFloor)
+	c.Restarts = cmp.Or(c.Restarts, 1)
+	if c.Whiten && c.PCADims == 0 {
+		return c, errors.New("whitening needs a PCA; give its dimensions")
+	}
+	features, featuresErr := c.Features.resolve()
+	widest := backend.MaxInputDims
+	if c.Features.Descriptor != "" && features.Descriptor != Custom {
+		widest = backend.SIFTDims
+	}
+	var encodingErr error
+	c.Encoding, encodingErr = c.Encoding.resolve()
+	return c, cmp.Or(featuresErr, encodingErr,
+		engine.CheckRange("the number of components", c.Components, 1, backend.MaxComponents),
+		engine.CheckRange("the PCA's dimension", c.PCADims, 0, widest),
+		engine.CheckRange("the number of samples", cmp.Or(c.Samples, c.Components), c.Components, maxSampleValues),
+		engine.CheckRange("the number of iterations", c.Iterations, 1, 1_000_000),
+		engine.CheckRange("the tolerance", c.Tolerance, 0, math.MaxFloat32),
+		engine.CheckRange("the variance floor", c.VarianceFloor, 1e-12, 1e12),
+		engine.CheckRange("the number of restarts", c.Restarts, 1, 1000),
+	)
+}
+
+// Descriptor is a kind of local descriptor.
+type Descriptor string
+
+const (
+	// DenseSIFT is SIFT of unit length, every 3 pixels, at several scales.
+	DenseSIFT Descriptor = "dense-sift"
+	// DenseRootSIFT is the square root of DenseSIFT divided by its sum.
+	DenseRootSIFT Descriptor = "dense-rootsift"
+	// KeypointSIFT is SIFT from 0 to 255 at difference-of-Gaussian keypoints,
+	// as scikit-image computes it. It is the one that withstands rotation.
+	KeypointSIFT Descriptor = "keypoint-sift"
+	// KeypointRootSIFT is the square root of KeypointSIFT divided by its sum.
+	KeypointRootSIFT Descriptor = "keypoint-rootsift"
+	// Custom descriptors are the caller's own, of any dimension. Their embedder takes no images.
+	Custom Descriptor = "custom"
+)
+
+func (d Descriptor) dense() bool { return d == DenseSIFT || d == DenseRootSIFT }
+
+// Features says how an image becomes descriptors.
+type Features struct {
+	// Descriptor, if empty, is DenseRootSIFT when learning from images and Custom when learning from descriptors.
+	Descriptor Descriptor `json:"descriptor"`
+	MaxSide    int        `json:"max_side"` // a longer side is reduced to this; 0 is 500
+	Scales     int        `json:"scales"`   // levels of dense SIFT, each 1.2 times smaller; 0 is 15
+}
+
+func (f Features) resolve() (Features, error) {
+	f = Features{cmp.Or(f.Descriptor, DenseRootSIFT), cmp.Or(f.MaxSide, 500), cmp.Or(f.Scales, 15)}
+	return f, cmp.Or(
+		checkChoice("descriptor", f.Descriptor, DenseRootSIFT, DenseSIFT, KeypointRootSIFT, KeypointSIFT, Custom),
+		engine.CheckRange("the longest side", f.MaxSide, 1, backend.MaxSide),
+		engine.CheckRange("the number of scales", f.Scales, 1, backend.MaxScales),
+	)
+}
+
+func checkChoice[T ~string](name string, value T, choices ...T) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return fmt.Errorf("unknown %s %q; want one of %v", name, value, choices)
+}
