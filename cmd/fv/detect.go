@@ -10,6 +10,7 @@ import (
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/detect"
 	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/builtin"
 	"github.com/fishervec/fishervec/internal/outfile"
 )
 
@@ -136,5 +137,9 @@ func (b *batch) run(ctx context.Context, emit func(dataset.Result) error) error 
 }
 
 func loadDetector(a *app, dev *fv.Device, path string) (*detect.Detector, error) {
-	return detect.Load(dev, path)
+	if path != "" {
+		return detect.Load(dev, path)
+	}
+	a.note("using the built-in pedestrian detector; --model names another")
+	return detect.Parse(dev, "the built-in detector", builtin.Pedestrians())
 }

@@ -3,6 +3,7 @@ package detector
 import (
 	"errors"
 	"image"
+	"math"
 
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/backend"
@@ -42,8 +43,12 @@ func rescale(b dataset.Box, from, to image.Point) dataset.Box {
 // Reduce brings a box from the original image to the photo.
 func (p Photo) Reduce(b dataset.Box) dataset.Box { return rescale(b, p.original, p.Pixels.Rect.Size()) }
 
-// Enlarge brings a box from the photo to the original image.
-func (p Photo) Enlarge(b dataset.Box) dataset.Box { return rescale(b, p.Pixels.Rect.Size(), p.original) }
+// Enlarge brings a box from the photo to the original image, to a hundredth of a pixel.
+func (p Photo) Enlarge(b dataset.Box) dataset.Box {
+	b = rescale(b, p.Pixels.Rect.Size(), p.original)
+	round := func(v float64) float64 { return math.Round(v*100) / 100 }
+	return dataset.Box{X0: round(b.X0), Y0: round(b.Y0), X1: round(b.X1), Y1: round(b.Y1)}
+}
 
 // Mirrored is the photo flipped left to right.
 func (p Photo) Mirrored() Photo { return Photo{raster.Flip(p.Pixels), p.original} }

@@ -8,9 +8,9 @@ import (
 
 const (
 	// Classify stops when projected gradients, in units of the margin, lie within this of each other.
-	gradientSpread = 0.05
-	maxEpochs      = 200
-	ridgeEpochs    = 8
+	gradientSpread = 0.02
+	maxEpochs      = 400
+	ridgeEpochs    = 10
 )
 
 func indices(n int) []int {
@@ -87,8 +87,8 @@ func Ridge(ctx context.Context, shape Shape, examples Examples, targets [][4]flo
 	alpha, squares := make([][4]float64, len(order)), make([]float64, len(order))
 	for epoch := range ridgeEpochs {
 		shuffle(random, order)
-		// The examples share a large mean, along which each full step undoes the last. Shorter ones settle.
-		damping := 1 - float64(epoch)/ridgeEpochs
+		// The examples share a large mean, along which each full step undoes the last. The last are shorter, and settle.
+		damping := min(1, float64(ridgeEpochs-epoch)/4)
 		for _, i := range order {
 			x, err := at(ctx, examples, i)
 			if err != nil {
