@@ -17,9 +17,11 @@ fi
 
 dir=$(mktemp -d)
 trap 'status=$?; ((status == 0)) || tail -n 5 "$dir"/*.log "$dir"/slurm-*.out; rm -rf "$dir"' EXIT
+go run -C "$here/../.." ./bench/scenes "$dir/scenes"
 cd "$dir"
 chmod 755 .
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # With 127.0.0.1 alone, the resolver takes the host to have no IPv4.
 hostname localhost
 
 export SLURM_CONF=$dir/slurm.conf
@@ -52,8 +54,7 @@ await() { until "$@"; do sleep 0.05; done; }
 queue_is_empty() { [ -z "$(squeue --noheader)" ]; }
 pass_has_begun() { compgen -G 'work/run-*/examples/[0-9]' >/dev/null; }
 
-"$FV" demo --out demo --quiet >/dev/null
-training=(--data demo/scenes --components 8 --dims 16 --rounds 2 --device cpu)
+training=(--data scenes --components 8 --dims 16 --rounds 2 --device cpu)
 "$FV" train "${training[@]}" --out single.safetensors --quiet
 
 "$here/train.sh" 3 "${training[@]}" --threads 1 --work work --out sharded.safetensors
@@ -70,7 +71,7 @@ await queue_is_empty
 cmp single.safetensors sharded.safetensors
 echo "the sharded model equals the single process's"
 
-find demo/scenes -name '*.jpg' -o -name '*.png' | sort >photos.txt
+find scenes -name '*.jpg' -o -name '*.png' | sort >photos.txt
 detection=(detect --model single.safetensors --list photos.txt --device cpu --quiet)
 "$FV" "${detection[@]}" --out single.jsonl
 FV_SHARDS=3 sbatch --quiet --wait --array=0,2 "$here/task.sbatch" "${detection[@]}" --out 'found-{shard}.jsonl'
