@@ -3,7 +3,7 @@ package cpu
 import "github.com/fishervec/fishervec/internal/backend"
 
 // encodeWindows are encoded at a time: a harvest may hold all of their vectors.
-const encodeWindows = 8
+const encodeWindows = 16
 
 // harvest collects blocks, which arrive by Gaussian and leave by region.
 type harvest struct {
@@ -22,8 +22,9 @@ func (s *scene) Encode(w backend.Windows, n backend.Normalization) ([]backend.Ve
 	}
 	out := make([]backend.Vector, w.Len())
 	blocks := backend.Regions(w.Grid) * s.components
+	order := neighbourly(w)
 	s.inSpans(len(out), encodeWindows, func(first, count int) {
-		p := s.newPooler(w, first, count, n)
+		p := s.newPooler(w, order[first:first+count], n)
 		defer p.release()
 		h := &p.harvest
 		h.values, h.found = h.values[:0], zeroed(h.found, count*blocks)
@@ -34,8 +35,8 @@ func (s *scene) Encode(w backend.Windows, n backend.Normalization) ([]backend.Ve
 			}
 			h.values = append(h.values, b.blocks...)
 		})
-		for i := range count {
-			out[first+i] = p.vector(h.found[i*blocks:][:blocks])
+		for i, window := range order[first : first+count] {
+			out[window] = p.vector(h.found[i*blocks:][:blocks])
 		}
 	})
 	return out, nil

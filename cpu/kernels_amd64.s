@@ -939,7 +939,7 @@ DATA splat3e4ccccd<>+24(SB)/8, $0x3e4ccccd3e4ccccd
 GLOBL splat3e4ccccd<>(SB), RODATA|NOPTR, $32
 
 // func standardizeAVX2(dst []float32, x []float32, rows []int32, mean []float32, scale []float32)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·standardizeAVX2(SB), NOSPLIT, $0-120
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -949,64 +949,75 @@ TEXT ·standardizeAVX2(SB), NOSPLIT, $0-120
 	MOVQ mean_len+80(FP), DI
 	SHLQ $0x02, DI
 	MOVQ rows_len+56(FP), R8
-	XORL R9, R9
-	CMPQ R9, R8
+	DECQ R8
+	MOVQ rows_len+56(FP), R9
+	XORL R10, R10
+	CMPQ R10, R9
 	JGE  done1
 
 loop2:
-	MOVL  (DX)(R9*4), R10
-	IMULQ DI, R10
-	ADDQ  CX, R10
-	XORL  R11, R11
+	LEAQ    16(R10), R11
+	CMPQ    R11, R8
+	CMOVQGT R8, R11
+	MOVL    (DX)(R10*4), R12
+	MOVL    (DX)(R11*4), R11
+	IMULQ   DI, R12
+	ADDQ    CX, R12
+	IMULQ   DI, R11
+	ADDQ    CX, R11
+	XORL    R13, R13
 
 chunk4:
-	LEAQ    128(R11), R12
-	CMPQ    R12, DI
-	JGT     narrower5
-	VMOVUPS (R10)(R11*1), Y0
-	VSUBPS  (BX)(R11*1), Y0, Y0
-	VMULPS  (SI)(R11*1), Y0, Y0
-	VMOVUPS Y0, (AX)(R11*1)
-	VMOVUPS 32(R10)(R11*1), Y1
-	VSUBPS  32(BX)(R11*1), Y1, Y1
-	VMULPS  32(SI)(R11*1), Y1, Y1
-	VMOVUPS Y1, 32(AX)(R11*1)
-	VMOVUPS 64(R10)(R11*1), Y2
-	VSUBPS  64(BX)(R11*1), Y2, Y2
-	VMULPS  64(SI)(R11*1), Y2, Y2
-	VMOVUPS Y2, 64(AX)(R11*1)
-	VMOVUPS 96(R10)(R11*1), Y3
-	VSUBPS  96(BX)(R11*1), Y3, Y3
-	VMULPS  96(SI)(R11*1), Y3, Y3
-	VMOVUPS Y3, 96(AX)(R11*1)
-	ADDQ    $0x00000080, R11
-	CMPQ    R11, DI
-	JLT     chunk4
-	JMP     done3
+	LEAQ       128(R13), R14
+	CMPQ       R14, DI
+	JGT        narrower5
+	PREFETCHT0 (R11)(R13*1)
+	PREFETCHT0 64(R11)(R13*1)
+	VMOVUPS    (R12)(R13*1), Y0
+	VSUBPS     (BX)(R13*1), Y0, Y0
+	VMULPS     (SI)(R13*1), Y0, Y0
+	VMOVUPS    Y0, (AX)(R13*1)
+	VMOVUPS    32(R12)(R13*1), Y1
+	VSUBPS     32(BX)(R13*1), Y1, Y1
+	VMULPS     32(SI)(R13*1), Y1, Y1
+	VMOVUPS    Y1, 32(AX)(R13*1)
+	VMOVUPS    64(R12)(R13*1), Y2
+	VSUBPS     64(BX)(R13*1), Y2, Y2
+	VMULPS     64(SI)(R13*1), Y2, Y2
+	VMOVUPS    Y2, 64(AX)(R13*1)
+	VMOVUPS    96(R12)(R13*1), Y3
+	VSUBPS     96(BX)(R13*1), Y3, Y3
+	VMULPS     96(SI)(R13*1), Y3, Y3
+	VMOVUPS    Y3, 96(AX)(R13*1)
+	ADDQ       $0x00000080, R13
+	CMPQ       R13, DI
+	JLT        chunk4
+	JMP        done3
 
 narrower5:
 chunk6:
-	LEAQ    64(R11), R12
-	CMPQ    R12, DI
-	JGT     narrower7
-	VMOVUPS (R10)(R11*1), Y0
-	VSUBPS  (BX)(R11*1), Y0, Y0
-	VMULPS  (SI)(R11*1), Y0, Y0
-	VMOVUPS Y0, (AX)(R11*1)
-	VMOVUPS 32(R10)(R11*1), Y1
-	VSUBPS  32(BX)(R11*1), Y1, Y1
-	VMULPS  32(SI)(R11*1), Y1, Y1
-	VMOVUPS Y1, 32(AX)(R11*1)
-	ADDQ    $0x00000040, R11
-	CMPQ    R11, DI
-	JLT     chunk6
-	JMP     done3
+	LEAQ       64(R13), R14
+	CMPQ       R14, DI
+	JGT        narrower7
+	PREFETCHT0 (R11)(R13*1)
+	VMOVUPS    (R12)(R13*1), Y0
+	VSUBPS     (BX)(R13*1), Y0, Y0
+	VMULPS     (SI)(R13*1), Y0, Y0
+	VMOVUPS    Y0, (AX)(R13*1)
+	VMOVUPS    32(R12)(R13*1), Y1
+	VSUBPS     32(BX)(R13*1), Y1, Y1
+	VMULPS     32(SI)(R13*1), Y1, Y1
+	VMOVUPS    Y1, 32(AX)(R13*1)
+	ADDQ       $0x00000040, R13
+	CMPQ       R13, DI
+	JLT        chunk6
+	JMP        done3
 
 narrower7:
 done3:
 	ADDQ DI, AX
-	INCQ R9
-	CMPQ R9, R8
+	INCQ R10
+	CMPQ R10, R9
 	JLT  loop2
 
 done1:
@@ -2683,7 +2694,7 @@ loop3:
 	RET
 
 // func standardizeAVX512(dst []float32, x []float32, rows []int32, mean []float32, scale []float32)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·standardizeAVX512(SB), NOSPLIT, $0-120
 	MOVQ dst_base+0(FP), AX
 	MOVQ x_base+24(FP), CX
@@ -2693,78 +2704,93 @@ TEXT ·standardizeAVX512(SB), NOSPLIT, $0-120
 	MOVQ mean_len+80(FP), DI
 	SHLQ $0x02, DI
 	MOVQ rows_len+56(FP), R8
-	XORL R9, R9
-	CMPQ R9, R8
+	DECQ R8
+	MOVQ rows_len+56(FP), R9
+	XORL R10, R10
+	CMPQ R10, R9
 	JGE  done1
 
 loop2:
-	MOVL  (DX)(R9*4), R10
-	IMULQ DI, R10
-	ADDQ  CX, R10
-	XORL  R11, R11
+	LEAQ    16(R10), R11
+	CMPQ    R11, R8
+	CMOVQGT R8, R11
+	MOVL    (DX)(R10*4), R12
+	MOVL    (DX)(R11*4), R11
+	IMULQ   DI, R12
+	ADDQ    CX, R12
+	IMULQ   DI, R11
+	ADDQ    CX, R11
+	XORL    R13, R13
 
 chunk4:
-	LEAQ    256(R11), R12
-	CMPQ    R12, DI
-	JGT     narrower5
-	VMOVUPS (R10)(R11*1), Z0
-	VSUBPS  (BX)(R11*1), Z0, Z0
-	VMULPS  (SI)(R11*1), Z0, Z0
-	VMOVUPS Z0, (AX)(R11*1)
-	VMOVUPS 64(R10)(R11*1), Z1
-	VSUBPS  64(BX)(R11*1), Z1, Z1
-	VMULPS  64(SI)(R11*1), Z1, Z1
-	VMOVUPS Z1, 64(AX)(R11*1)
-	VMOVUPS 128(R10)(R11*1), Z2
-	VSUBPS  128(BX)(R11*1), Z2, Z2
-	VMULPS  128(SI)(R11*1), Z2, Z2
-	VMOVUPS Z2, 128(AX)(R11*1)
-	VMOVUPS 192(R10)(R11*1), Z3
-	VSUBPS  192(BX)(R11*1), Z3, Z3
-	VMULPS  192(SI)(R11*1), Z3, Z3
-	VMOVUPS Z3, 192(AX)(R11*1)
-	ADDQ    $0x00000100, R11
-	CMPQ    R11, DI
-	JLT     chunk4
-	JMP     done3
+	LEAQ       256(R13), R14
+	CMPQ       R14, DI
+	JGT        narrower5
+	PREFETCHT0 (R11)(R13*1)
+	PREFETCHT0 64(R11)(R13*1)
+	PREFETCHT0 128(R11)(R13*1)
+	PREFETCHT0 192(R11)(R13*1)
+	VMOVUPS    (R12)(R13*1), Z0
+	VSUBPS     (BX)(R13*1), Z0, Z0
+	VMULPS     (SI)(R13*1), Z0, Z0
+	VMOVUPS    Z0, (AX)(R13*1)
+	VMOVUPS    64(R12)(R13*1), Z1
+	VSUBPS     64(BX)(R13*1), Z1, Z1
+	VMULPS     64(SI)(R13*1), Z1, Z1
+	VMOVUPS    Z1, 64(AX)(R13*1)
+	VMOVUPS    128(R12)(R13*1), Z2
+	VSUBPS     128(BX)(R13*1), Z2, Z2
+	VMULPS     128(SI)(R13*1), Z2, Z2
+	VMOVUPS    Z2, 128(AX)(R13*1)
+	VMOVUPS    192(R12)(R13*1), Z3
+	VSUBPS     192(BX)(R13*1), Z3, Z3
+	VMULPS     192(SI)(R13*1), Z3, Z3
+	VMOVUPS    Z3, 192(AX)(R13*1)
+	ADDQ       $0x00000100, R13
+	CMPQ       R13, DI
+	JLT        chunk4
+	JMP        done3
 
 narrower5:
 chunk6:
-	LEAQ    128(R11), R12
-	CMPQ    R12, DI
-	JGT     narrower7
-	VMOVUPS (R10)(R11*1), Z0
-	VSUBPS  (BX)(R11*1), Z0, Z0
-	VMULPS  (SI)(R11*1), Z0, Z0
-	VMOVUPS Z0, (AX)(R11*1)
-	VMOVUPS 64(R10)(R11*1), Z1
-	VSUBPS  64(BX)(R11*1), Z1, Z1
-	VMULPS  64(SI)(R11*1), Z1, Z1
-	VMOVUPS Z1, 64(AX)(R11*1)
-	ADDQ    $0x00000080, R11
-	CMPQ    R11, DI
-	JLT     chunk6
-	JMP     done3
+	LEAQ       128(R13), R14
+	CMPQ       R14, DI
+	JGT        narrower7
+	PREFETCHT0 (R11)(R13*1)
+	PREFETCHT0 64(R11)(R13*1)
+	VMOVUPS    (R12)(R13*1), Z0
+	VSUBPS     (BX)(R13*1), Z0, Z0
+	VMULPS     (SI)(R13*1), Z0, Z0
+	VMOVUPS    Z0, (AX)(R13*1)
+	VMOVUPS    64(R12)(R13*1), Z1
+	VSUBPS     64(BX)(R13*1), Z1, Z1
+	VMULPS     64(SI)(R13*1), Z1, Z1
+	VMOVUPS    Z1, 64(AX)(R13*1)
+	ADDQ       $0x00000080, R13
+	CMPQ       R13, DI
+	JLT        chunk6
+	JMP        done3
 
 narrower7:
 chunk8:
-	LEAQ    64(R11), R12
-	CMPQ    R12, DI
-	JGT     narrower9
-	VMOVUPS (R10)(R11*1), Z0
-	VSUBPS  (BX)(R11*1), Z0, Z0
-	VMULPS  (SI)(R11*1), Z0, Z0
-	VMOVUPS Z0, (AX)(R11*1)
-	ADDQ    $0x00000040, R11
-	CMPQ    R11, DI
-	JLT     chunk8
-	JMP     done3
+	LEAQ       64(R13), R14
+	CMPQ       R14, DI
+	JGT        narrower9
+	PREFETCHT0 (R11)(R13*1)
+	VMOVUPS    (R12)(R13*1), Z0
+	VSUBPS     (BX)(R13*1), Z0, Z0
+	VMULPS     (SI)(R13*1), Z0, Z0
+	VMOVUPS    Z0, (AX)(R13*1)
+	ADDQ       $0x00000040, R13
+	CMPQ       R13, DI
+	JLT        chunk8
+	JMP        done3
 
 narrower9:
 done3:
 	ADDQ DI, AX
-	INCQ R9
-	CMPQ R9, R8
+	INCQ R10
+	CMPQ R10, R9
 	JLT  loop2
 
 done1:
@@ -3647,6 +3673,7 @@ loop1:
 	VMOVUPS       (CX)(SI*1), Z2
 	VCMPPS        $0x1d, Z0, Z2, K1
 	KMOVW         K1, DI
+	VPXORD        Z2, Z2, Z2
 	VPCOMPRESSD.Z Z1, K1, Z2
 	VMOVUPS       Z2, (AX)(DX*4)
 	POPCNTQ       DI, DI
@@ -3962,6 +3989,7 @@ loop2:
 	VCMPPS        $0x1d, Z3, Z8, K1, K4
 	KXORW         K3, K4, K2
 	KMOVW         K2, R12
+	VPXORD        Z10, Z10, Z10
 	VPCOMPRESSD.Z Z7, K2, Z10
 	VMOVUPS       Z10, (AX)(SI*4)
 	POPCNTQ       R12, R12
@@ -3969,6 +3997,7 @@ loop2:
 	VCMPPS        $0x1d, Z4, Z8, K1, K3
 	KXORW         K3, K4, K2
 	KMOVW         K2, R12
+	VPXORD        Z10, Z10, Z10
 	VPCOMPRESSD.Z Z7, K2, Z10
 	VMOVUPS       Z10, (AX)(DI*4)
 	POPCNTQ       R12, R12
@@ -3976,6 +4005,7 @@ loop2:
 	VCMPPS        $0x1d, Z5, Z8, K1, K4
 	KXORW         K3, K4, K2
 	KMOVW         K2, R12
+	VPXORD        Z10, Z10, Z10
 	VPCOMPRESSD.Z Z7, K2, Z10
 	VMOVUPS       Z10, (AX)(R8*4)
 	POPCNTQ       R12, R12
@@ -3983,6 +4013,7 @@ loop2:
 	VCMPPS        $0x1d, Z6, Z8, K1, K3
 	KXORW         K3, K4, K2
 	KMOVW         K2, R12
+	VPXORD        Z10, Z10, Z10
 	VPCOMPRESSD.Z Z7, K2, Z10
 	VMOVUPS       Z10, (AX)(BX*4)
 	POPCNTQ       R12, R12
@@ -4020,8 +4051,10 @@ loop1:
 	VMOVUPS       4(DX)(SI*4), Z1
 	VPCMPGTD      (DX)(SI*4), Z1, K1
 	KMOVW         K1, R9
+	VPXORD        Z2, Z2, Z2
 	VPCOMPRESSD.Z Z0, K1, Z2
 	VMOVUPS       Z2, (AX)(DI*4)
+	VPXORD        Z2, Z2, Z2
 	VPCOMPRESSD.Z Z1, K1, Z2
 	VMOVUPS       Z2, (CX)(DI*4)
 	SHLXQ         SI, R9, R10

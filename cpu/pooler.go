@@ -28,6 +28,9 @@ type pooler struct {
 	stripBands []int32
 	stripEdges []float32
 
+	firstBand, endBand int // those that any strip touches
+
+	z                []float32 // the current Gaussian's entries
 	members          []int32
 	ends             [stripColumns * endsStride]int32
 	slots, stops     [batchWindows]int32
@@ -49,15 +52,17 @@ type batch struct {
 	scales           []float32 // under Intra what brings each to unit length, and otherwise 1
 }
 
-func (s *scene) newPooler(w backend.Windows, first, count int, n backend.Normalization) *pooler {
-	p := s.poolers.take()
+func (s *scene) newPooler(w backend.Windows, order []int32, n backend.Normalization) *pooler {
+	p, count := s.poolers.take(), len(order)
 	p.scene, p.grid, p.windows, p.normalization = s, w.Grid, count, n
 	p.blocks = resize(p.blocks, batchWindows*2*s.stride)
 	p.roots = zeroed(p.roots, len(p.blocks))
 	strips := w.Grid * ceilDiv(w.Grid, stripColumns) * count
 	p.stripBands, p.stripEdges = resize(p.stripBands, 2*strips), resize(p.stripEdges, stripEdges*strips)
-	for i := range count {
-		xs, ys := w.At(first + i)
+	p.firstBand, p.endBand = s.bands, 0
+	for i, window := range order {
+		xs, ys := w.At(int(window))
+		p.firstBand, p.endBand = min(p.firstBand, s.band(ys[0])), max(p.endBand, s.band(ys[w.Grid])+1)
 		strip := i
 		for row := range w.Grid {
 			for column := 0; column < w.Grid; column += stripColumns {
@@ -89,10 +94,14 @@ func (p *pooler) walk(wanted []bool, visit func(batch)) {
 		if wanted != nil {
 			want = wanted[k*regions:][:regions]
 		}
-		entries := int(p.firsts[k+1] - p.firsts[k])
+		from, to := int(p.startsOf(k)[p.firstBand]), int(p.startsOf(k)[p.endBand])
+		entries := to - from
 		if entries == 0 || !slices.Contains(want, true) {
 			continue
 		}
+		mean, scale := p.gaussian(k)
+		p.z = resize(p.z, to*p.stride)
+		p.standardize(p.z[from*p.stride:], p.points, p.patch[p.firsts[k]:][from:to], mean, scale)
 		size := min(max(maxMembers/entries, 1), batchWindows)
 		// An odd number of cache lines keeps the lists in different sets.
 		p.members = resize(p.members, stripColumns*(roundUp(size*entries, 2*lanes)+lanes))
@@ -131,7 +140,7 @@ func (p *pooler) poolBatch(k, first, count int, want []bool, visit func(batch)) 
 				if n == 0 {
 					continue
 				}
-				p.pool(p.blocks, roots, p.z[from*p.stride:], weights, p.members,
+				p.pool(p.blocks, roots, p.z, weights, p.members,
 					p.slots[:n], p.stops[:n], p.ones, firstScale, secondScale, ends[0])
 				rooted |= flags
 				if wanted {

@@ -51,19 +51,11 @@ func pool(blocks, roots, z, weights []float32, members, slots, stops []int32, on
 	for i, stop := range stops {
 		block := blocks[2*n*i:][:2*n]
 		first, second := block[:n], block[n:][:n]
-		clear(block)
-		var mass float32
-		for _, member := range members[start:stop] {
-			weight := float32(1)
-			if len(weights) > 0 {
-				weight = weights[member]
-			}
-			mass += weight
-			for j, v := range z[int(member)*n:][:n] {
-				weighted := weight * v
-				first[j] += weighted
-				second[j] += weighted * v
-			}
+		mass := float32(stop - start)
+		if len(weights) > 0 {
+			mass = sumWeighted(first, second, z, weights, members[start:stop])
+		} else {
+			sumPlain(first, second, z, members[start:stop])
 		}
 		for j, one := range ones {
 			first[j] *= firstScale
@@ -74,6 +66,37 @@ func pool(blocks, roots, z, weights []float32, members, slots, stops []int32, on
 		}
 		start = stop
 	}
+}
+
+// sumPlain takes four dimensions at a time, so that their sums stay in registers.
+func sumPlain(first, second, z []float32, members []int32) {
+	n := len(first)
+	for j := 0; j < n; j += 4 {
+		var a0, a1, a2, a3, b0, b1, b2, b3 float32
+		for _, member := range members {
+			at := int(member)*n + j
+			v := (*[4]float32)(z[at : at+4 : at+4])
+			a0, b0 = a0+v[0], b0+v[0]*v[0]
+			a1, b1 = a1+v[1], b1+v[1]*v[1]
+			a2, b2 = a2+v[2], b2+v[2]*v[2]
+			a3, b3 = a3+v[3], b3+v[3]*v[3]
+		}
+		*(*[4]float32)(first[j:]), *(*[4]float32)(second[j:]) = [4]float32{a0, a1, a2, a3}, [4]float32{b0, b1, b2, b3}
+	}
+}
+
+func sumWeighted(first, second, z, weights []float32, members []int32) (mass float32) {
+	clear(first)
+	clear(second)
+	for _, member := range members {
+		weight := weights[member]
+		mass += weight
+		for j, v := range z[int(member)*len(first):][:len(first)] {
+			first[j] += weight * v
+			second[j] += weight * v * v
+		}
+	}
+	return mass
 }
 
 // squares finds each block's squared length.

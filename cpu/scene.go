@@ -29,12 +29,11 @@ type index struct {
 	xs, ys            []float32 // each Gaussian's centres, followed by a vector that no cell holds
 	patch             []int32
 	weight            []float32 // empty under hard assignment
-	z                 []float32 // padded rows
+	points            []float32 // every patch, projected, in padded rows
 }
 
-// draft is a scene before sorting.
+// draft is a scene's entries before sorting.
 type draft struct {
-	points  []float32
 	centres []backend.Point
 	entries [][]entry // for each task
 	cursors []int32
@@ -45,7 +44,8 @@ func (v *vocabulary) Scene(src backend.Source, a backend.Assignment) (backend.Sc
 	defer v.closePatches(p)
 	defer v.drafts.put(d)
 	d.centres = p.appendCentres(d.centres[:0])
-	d.points = resize(d.points, roundUp(p.count, rowGroup)*v.stride)
+	s := &scene{v, v.indexes.take()}
+	s.points = resize(s.points, roundUp(p.count, rowGroup)*v.stride)
 	d.entries = resize(d.entries, ceilDiv(p.count, taskRows))
 	v.inSpans(p.count, taskRows, func(first, count int) {
 		w := v.workspaces.take()
@@ -53,21 +53,14 @@ func (v *vocabulary) Scene(src backend.Source, a backend.Assignment) (backend.Sc
 		entries := slices.Grow(d.entries[first/taskRows][:0], count)
 		for at := first; at < first+count; at += tileRows {
 			n := min(tileRows, first+count-at)
-			v.weigh(d.points[at*v.stride:], w, p, at, n)
+			v.weigh(s.points[at*v.stride:], w, p, at, n)
 			entries = v.assign(entries, w, a, at, n)
 		}
 		d.entries[first/taskRows] = entries
 	})
-
-	s := &scene{v, v.indexes.take()}
 	s.chooseBands(d.centres)
 	s.count(d)
 	s.place(d, a.Soft)
-	s.z = resize(s.z, len(s.patch)*v.stride)
-	v.threads.For(v.components, func(k int) {
-		mean, scale := v.gaussian(k)
-		v.standardize(s.z[int(s.firsts[k])*v.stride:], d.points, s.patch[s.firsts[k]:s.firsts[k+1]], mean, scale)
-	})
 	return s, nil
 }
 
@@ -152,7 +145,9 @@ func (s *scene) Entries() (backend.Entries, error) {
 		cursors[patch+1]++
 	}
 	runningSum(cursors)
+	z := make([]float32, s.stride)
 	for k := range s.components {
+		mean, scale := s.gaussian(k)
 		for i := int(s.firsts[k]); i < int(s.firsts[k+1]); i++ {
 			at := int(cursors[s.patch[i]])
 			cursors[s.patch[i]]++
@@ -160,7 +155,8 @@ func (s *scene) Entries() (backend.Entries, error) {
 			if len(s.weight) > 0 {
 				out.Weight[at] = s.weight[i]
 			}
-			copy(out.Z.Row(at), s.z[i*s.stride:])
+			s.standardize(z, s.points, s.patch[i:i+1], mean, scale)
+			copy(out.Z.Row(at), z)
 		}
 	}
 	return out, nil

@@ -34,15 +34,16 @@ func (s *scene) Score(w backend.Windows, loaded backend.Models) (backend.Matrix,
 	if m.normalization == backend.SignedSqrt {
 		parts = regions
 	}
+	order := neighbourly(w)
 	s.inSpans(out.Rows, s.slabSize(out.Rows, maxTallyFloats/(parts*columns)), func(first, count int) {
-		p := s.newPooler(w, first, count, m.normalization)
+		p := s.newPooler(w, order[first:first+count], m.normalization)
 		defer p.release()
 		t := &p.tally
 		t.dots = zeroed(t.dots, parts*count*columns)
 		t.measures, t.filled = zeroed(t.measures, parts*m.views*count), zeroed(t.filled, parts*m.views*count)
 		p.walk(m.wanted, func(b batch) { p.addBatch(b, &m.blocks[b.gaussian*regions+b.region], m.views, columns) })
-		for i := range count {
-			t.finish(out.Row(first+i), m, i, count, parts)
+		for i, window := range order[first : first+count] {
+			t.finish(out.Row(int(window)), m, i, count, parts)
 		}
 	})
 	return out, nil

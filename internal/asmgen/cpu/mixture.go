@@ -15,16 +15,30 @@ const (
 	minLogRatio = -78
 )
 
+// prefetchRows is how far ahead standardize asks for rows, which lie anywhere in memory.
+const prefetchRows = 16
+
 func (g *generator) standardize() {
 	g.function("standardize", "(dst, x []float32, rows []int32, mean, scale []float32)",
 		"for i, row := range rows { dst[i][j] = (x[row][j] - mean[j]) * scale[j] }")
 	dst, x, rows, mean, scale := pointer("dst"), pointer("x"), pointer("rows"), pointer("mean"), pointer("scale")
 	rowBytes := inBytes(length("mean"))
+	last := length("rows")
+	x86.DECQ(last)
 	g.each(length("rows"), func(i reg.Register) {
-		row := index(element(rows, i))
-		x86.IMULQ(rowBytes, row)
-		x86.ADDQ(x, row)
+		ahead := x86.GP64()
+		x86.LEAQ(at(i, prefetchRows), ahead)
+		x86.CMPQ(ahead, last)
+		x86.CMOVQGT(last, ahead)
+		row, later := index(element(rows, i)), index(element(rows, ahead))
+		for _, r := range []reg.Register{row, later} {
+			x86.IMULQ(rowBytes, r)
+			x86.ADDQ(x, r)
+		}
 		g.chunks(rowBytes, func(offset reg.Register, n int) {
+			for line := 0; line < g.bytes(n); line += 64 {
+				x86.PREFETCHT0(plus(later, offset).Offset(line))
+			}
 			for j := range n {
 				x86.VMOVUPS(plus(row, offset).Offset(g.bytes(j)), g.v(j))
 				x86.VSUBPS(plus(mean, offset).Offset(g.bytes(j)), g.v(j), g.v(j))

@@ -136,7 +136,8 @@ func (g *generator) maskBits(mask op) reg.GPVirtual {
 // pack stores a whole vector that starts with v's chosen lanes. The choice comes in both its forms.
 func (g *generator) pack(v, mask op, maskBits reg.Register, to operand.Mem, scratch op) {
 	if g.wide() {
-		// Compressing straight to memory is microcoded on some processors.
+		// On AMD, compressing straight to memory is microcoded, and compressing waits for the target's old value.
+		x86.VPXORD(scratch, scratch, scratch)
 		x86.VPCOMPRESSD_Z(v, mask, scratch)
 	} else {
 		base := x86.GP64()

@@ -1,0 +1,91 @@
+package cpu
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/isa"
+)
+
+func uniform(n int) []float32 {
+	random, v := rand.New(rand.NewPCG(uint64(n), 1)), make([]float32, n)
+	for i := range v {
+		v[i] = random.Float32()
+	}
+	return v
+}
+
+// counting is first, first+step, and so on.
+func counting(n, first, step int) []int32 {
+	v := make([]int32, n)
+	for i := range v {
+		v[i] = int32(first + i*step)
+	}
+	return v
+}
+
+// BenchmarkKernel times one call of each kernel at the paper's sizes, on data in the cache.
+func BenchmarkKernel(b *testing.B) {
+	const width, dims, sift, entries, run = 496, 64, backend.SIFTDims, 1024, 16
+	var (
+		in, out, spare = uniform(entries * sift), uniform(entries * sift), make([]float32, entries*sift)
+		wide           = make([]float64, 2*dims)
+		found          = make([]int32, stripColumns*(batchWindows*entries/4+2*lanes))
+		rows, ends     = counting(entries, 0, 1), counting(stripColumns*endsStride, 0, run)
+		slots, stops   = counting(batchWindows, 0, 1), counting(batchWindows, run, run)
+		ones           = paddedOnes(dims)
+		ys             = append(slices.Sorted(slices.Values(uniform(entries))), slices.Repeat([]float32{2}, lanes)...)
+		bands          = slices.Repeat([]int32{0, 1}, batchWindows)
+		edges          = slices.Repeat([]float32{0, ys[entries/4], 0.2, 0.3, 0.4, 0.5, 0.6, 0}, batchWindows)
+		starts         = []int32{0, entries / 4}
+	)
+	for _, c := range []struct {
+		name       string
+		operations int // 0 where counting them says little
+		call       func(k *kernels)
+	}{
+		{"blend", 2 * 5 * width, func(k *kernels) { k.blend(spare[:width], in, width, in[:5]) }},
+		{"gradients", 0, func(k *kernels) { k.gradients(spare[:width], spare[width:], in, in[width:], in[2*width:], 0.5) }},
+		{"spread", 0, func(k *kernels) { k.spread(spare[:width/3*backend.Orientations], in, in[width:]) }},
+		{"describe", 0, func(k *kernels) { k.describe(spare[:tileRows*sift], in, 1336, out, false) }},
+		{"standardize", 2 * tileRows * dims, func(k *kernels) { k.standardize(spare, in, rows[:tileRows], out[:dims], ones) }},
+		{"project", 2 * tileRows * sift * dims, func(k *kernels) {
+			for j := 0; j < dims; j += k.panel {
+				k.project(spare[j:], dims, in[:tileRows*sift], sift, out[j*sift:], k.panel, sift)
+			}
+		}},
+		{"logDensities", 4 * tileRows * dims * dims, func(k *kernels) {
+			for j := 0; j < dims; j += k.panel {
+				k.logDensities(spare[j:], dims, in[:tileRows*dims], dims, out[j*sift:], k.panel, dims)
+			}
+		}},
+		{"largest", 0, func(k *kernels) { k.largest(found[:tileRows], in, dims) }},
+		{"softmax", 0, func(k *kernels) { k.softmax(spare[:tileRows], spare[tileRows:], out, dims) }},
+		{"atLeast", 0, func(k *kernels) { k.atLeast(found, in[:tileRows*dims], 0.9) }},
+		{"moments", 6 * tileRows * dims, func(k *kernels) { k.moments(wide, in, rows[:tileRows], in, out[:dims], ones) }},
+		{"split", 0, func(k *kernels) { k.split(slices.Clone(ends), found, in, ys, starts, bands, edges) }},
+		{"occupied", 0, func(k *kernels) { k.occupied(found, found[batchWindows:], ends[:batchWindows+1]) }},
+		{"pool", 3 * entries * dims, func(k *kernels) {
+			k.pool(spare, spare[batchWindows*sift:], in, nil, rows, slots, stops, ones, 1, 1, 0)
+		}},
+		{"squares", 2 * batchWindows * sift, func(k *kernels) { k.squares(spare[:batchWindows], in, sift) }},
+		{"signedRoots", 0, func(k *kernels) { k.signedRoots(spare[:batchWindows], out, sift) }},
+		{"score", 2 * batchWindows * modelGroup * sift, func(k *kernels) {
+			k.score(spare, modelGroup, slots, ones, in, out[:modelGroup*sift])
+		}},
+	} {
+		for _, set := range isa.Available() {
+			b.Run(c.name+"/"+set.String(), func(b *testing.B) {
+				k := kernelsFor(set)
+				for b.Loop() {
+					c.call(&k)
+				}
+				if c.operations > 0 {
+					b.ReportMetric(float64(c.operations)*float64(b.N)/float64(b.Elapsed()), "GFLOP/s")
+				}
+			})
+		}
+	}
+}
