@@ -19,7 +19,7 @@ func (a *app) demoCommand() *cobra.Command {
 	var dir string
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Generate labelled scenes, train on them, and show the results on unseen ones",
+		Short: "Generate labelled scenes, train on them, and explain the detector on unseen ones",
 		Args:  cobra.NoArgs,
 		RunE:  a.onDevice(func(ctx context.Context, dev *fv.Device, _ []string) error { return a.demo(ctx, dev, dir) }),
 	}
@@ -49,9 +49,6 @@ func (a *app) demo(ctx context.Context, dev *fv.Device, dir string) error {
 		return err
 	}
 	a.note("drew the detections in " + find.drawing.dir)
-	e, err := a.evalModel(ctx, dev, unseen, model, detect.VOC07)
-	if err != nil {
-		return err
-	}
-	return a.reportEvaluation(e)
+	explain := explainFlags{data: unseen, model: model, out: filepath.Join(dir, "report")}
+	return explain.run(ctx, a, dev)
 }

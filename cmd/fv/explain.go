@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fishervec/fishervec/detect"
+	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/explain"
+)
+
+type explainFlags struct {
+	data                   dataFlags
+	model, out, trainSplit string
+	pruning                bool
+	memory                 byteSize
+	config                 detect.ReportConfig
+}
+
+func (a *app) explainCommand() *cobra.Command {
+	f := &explainFlags{}
+	command := &cobra.Command{
+		Use:   "explain --model MODEL --data PATH --out DIR",
+		Short: "Write a report on what a detector has learnt, and where it fails",
+		Long: "Write index.html, with each class's parts, experts, fragments, sparsity, precision and mistakes.\n" +
+			"The figures are also saved as PNG files, and the numbers as report.json.",
+		Args: cobra.NoArgs,
+	}
+	command.RunE = a.onDevice(func(ctx context.Context, dev *fv.Device, _ []string) error {
+		if changed := command.Flags().Changed; !f.pruning && (changed("train-split") || changed("work") || changed("memory")) {
+			return usageError{errors.New("--train-split, --work and --memory need --pruning")}
+		}
+		return f.run(ctx, a, dev)
+	})
+	f.data.add(command, "test")
+	flags := command.Flags()
+	flags.StringVar(&f.model, "model", "", "a detector (default the built-in one, for pedestrians)")
+	flags.StringVar(&f.out, "out", "", "the folder to write")
+	flags.StringVar(&f.config.Compare, "compare", "", `another detector's results: JSON Lines like fv detect's, with a "component" number on each detection`)
+	flags.IntVar(&f.config.Rescored, "rescored", 0, "windows of each class and photo that patch sparsity is measured on (default 100, fewer with many classes)")
+	flags.BoolVar(&f.pruning, "pruning", false, "add the pruning curve, which takes several times as long as training")
+	flags.StringVar(&f.trainSplit, "train-split", "trainval", "the images that the pruning curve trains on")
+	flags.StringVar(&f.config.WorkDir, "work", "", "keep the pruning curve's steps in this folder, and resume from them")
+	flags.Var(&f.memory, "memory", "the most memory for the pruning curve's training (default 3G)")
+	requireFlags(command, "data", "out")
+	return command
+}
+
+func (f *explainFlags) run(ctx context.Context, a *app, dev *fv.Device) error {
+	if f.config.Rescored < 0 {
+		return usageError{errors.New("--rescored cannot be negative")}
+	}
+	d, err := loadDetector(a, dev, f.model)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	set, err := f.data.load(a)
+	if err != nil {
+		return err
+	}
+	c := f.config
+	if c.Run, err = (&runFlags{memory: f.memory}).start(a); err != nil {
+		return err
+	}
+	c.WorkDir = f.config.WorkDir
+	if f.pruning {
+		training := f.data
+		training.options.Split = f.trainSplit
+		if c.PruneOn, err = training.load(a); err != nil {
+			return err
+		}
+	}
+	e, err := d.WriteReport(ctx, set, f.out, c)
+	if err != nil {
+		return err
+	}
+	a.note("wrote " + filepath.Join(f.out, explain.Page) + "; open it in a browser")
+	return a.reportEvaluation(e)
+}

@@ -1,0 +1,132 @@
+package detect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"image"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/explain"
+	"github.com/fishervec/fishervec/internal/explain/evidence"
+	"github.com/fishervec/fishervec/internal/explain/figure"
+)
+
+// Explanation is a detection, and where its score comes from. Bias and the
+// patches' contributions sum to its log-odds, log(Score / (1 − Score)).
+type Explanation struct {
+	dataset.Detection
+	// Window holds the centres of the patches. It can differ from Box: a preset
+	// may add context around a window, and let overlapping ones vote on the box.
+	Window dataset.Box `json:"window"`
+	// Bias is the part that no patch gives: a constant, and what the window's size and shape add.
+	Bias    float64 `json:"bias"`
+	Patches []Patch `json:"patches"`
+}
+
+// Patch is a square of the image, and what it adds to a detection's log-odds.
+type Patch struct {
+	Box          dataset.Box `json:"box"`
+	Contribution float64     `json:"contribution"`
+}
+
+// Explain returns what [Detector.DetectWith] does, with each score taken apart.
+// A detection has thousands of patches, so a low threshold takes much memory.
+func (d *Detector) Explain(ctx context.Context, img image.Image, o Options) (explanations []Explanation, err error) {
+	if err := cmp.Or(ctx.Err(), o.check()); err != nil {
+		return nil, err
+	}
+	m := d.core().Model()
+	photo, err := detector.NewPhoto(img, m.Recipe)
+	if err != nil {
+		return nil, err
+	}
+	var scene *detector.Scene
+	windows := o.windowsIn(photo)
+	if windows == nil {
+		scene, windows, err = d.core().Look(photo)
+	} else {
+		scene, err = d.core().Scene(photo)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, scene.Close()) }()
+	found, err := scene.Find(ctx, windows, o.Threshold)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	patches, err := evidence.Read(scene, m)
+	if err != nil {
+		return nil, err
+	}
+	explanations = make([]Explanation, len(found))
+	return explanations, d.core().Device().Pool().Try(ctx, len(found), func(i int) error {
+		f, e := found[i], &explanations[i]
+		e.Detection, e.Window = f.Detection, photo.Enlarge(evidence.Pooled(m.Recipe, f.Candidate.Window))
+		e.Bias = patches.Contributions(&m.Classes[f.ClassIndex], f.Candidate.Window, func(patch dataset.Box, logOdds float64) {
+			e.Patches = append(e.Patches, Patch{photo.Enlarge(patch), logOdds})
+		})
+		return nil
+	})
+}
+
+// Heatmap draws explanations on a grey copy of their image: red where patches
+// speak for a detection, and blue where they speak against it. A colour bar
+// is added below the image.
+func Heatmap(img image.Image, explanations []Explanation) image.Image {
+	heat, found := figure.NewHeat(img.Bounds().Size()), make([]dataset.Detection, len(explanations))
+	for i, e := range explanations {
+		found[i] = e.Detection
+		heat.Add(e.Window, func(yield func(dataset.Box, float64) bool) {
+			for _, p := range e.Patches {
+				if !yield(p.Box, p.Contribution) {
+					return
+				}
+			}
+		})
+	}
+	return heat.Draw(img, found)
+}
+
+// ReportConfig says what a report holds. The zero value is the default.
+type ReportConfig struct {
+	// Compare names a file of another detector's results, whose components are
+	// shown beside this one's parts. It is JSON Lines of [dataset.Result], with
+	// an integer "component" on each detection.
+	Compare string
+	// PruneOn, unless nil, adds the pruning curve, which trains on this set again several times.
+	PruneOn *dataset.Set
+	// Rescored is how many of each class's best windows in a photo are scored
+	// again as their patches are dropped. 0 is 100, and fewer if there are many classes.
+	Rescored int
+
+	Run // WorkDir and Memory are the pruning curve's
+}
+
+// WriteReport shows what the detector has learnt and where it fails, on labelled
+// images that it was not trained on. Into dir it writes index.html, which needs
+// no other file, each figure as a PNG file, and the numbers as report.json.
+func (d *Detector) WriteReport(ctx context.Context, set *dataset.Set, dir string, c ReportConfig) (Evaluation, error) {
+	r, err := explain.Write(ctx, d.core(), set, dir, explain.Options{
+		Threshold: DefaultThreshold, Rescored: c.Rescored, Compare: c.Compare, PruneOn: c.PruneOn, Options: c.options(d.core().Model().Recipe),
+	})
+	if err != nil {
+		return Evaluation{}, err
+	}
+	return Evaluation{Metric: Metric(r.Metric), MAP: r.MAP, AP: r.AP()}, nil
+}
+
+// windowsIn brings the caller's windows to a photo. It is nil if they are.
+func (o Options) windowsIn(photo detector.Photo) (windows []dataset.Box) {
+	if o.Windows != nil {
+		windows = make([]dataset.Box, 0, len(o.Windows))
+	}
+	for _, w := range o.Windows {
+		if w = photo.Reduce(w).Intersect(photo.Bounds()); w.Area() > 0 {
+			windows = append(windows, w)
+		}
+	}
+	return windows
+}

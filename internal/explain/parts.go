@@ -1,0 +1,134 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/backend"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/explain/figure"
+)
+
+const (
+	clusters = 6
+	// fewCorrect is too few for each cluster to show an object.
+	fewCorrect = 3 * clusters
+)
+
+// cosines compares the views' Fisher vectors in one region.
+func cosines(r detector.Recipe, views []view, region int) [][]float64 {
+	products := make([][]float64, len(views))
+	for i := range products {
+		products[i] = make([]float64, len(views))
+	}
+	values := backend.NewMatrix(len(views), r.Width())
+	for _, channel := range r.Channels() {
+		for k := range channel.Components {
+			var holders []int
+			for i := range views {
+				vector := &views[i].vector
+				at, held := slices.BinarySearch(vector.Blocks, int32(channel.First+region*channel.Components+k))
+				if !held {
+					continue
+				}
+				row := values.Row(i)
+				for d, v := range vector.Block(at) {
+					row[d] = float32(v) * vector.Scales[at]
+				}
+				holders = append(holders, i)
+				for _, other := range holders {
+					products[i][other] += dot(row, values.Row(other))
+				}
+			}
+		}
+	}
+	lengths := make([]float64, len(views))
+	for i, row := range products {
+		lengths[i] = math.Sqrt(row[i])
+		for other := range i + 1 {
+			if both := lengths[i] * lengths[other]; both > 0 {
+				row[other] /= both
+				products[other][i] = row[other]
+			}
+		}
+	}
+	return products
+}
+
+func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) error {
+	if len(views) == 0 {
+		c.note("There are no detections, so there are no parts, experts or fragments to show.")
+		return c.drawComponents(ctx, nil, rivals)
+	}
+	r := c.model.Recipe
+	c.out.Parts = make([][]Group, backend.Regions(r.Grid))
+	means := make([][]*image.RGBA, len(c.out.Parts))
+	c.detector.Device().Pool().For(len(means), func(region int) {
+		for _, members := range cluster(cosines(r, views, region), clusters, rand.New(rand.NewPCG(c.Seed, uint64(region)))) {
+			group, mean := summarize(views, members)
+			c.out.Parts[region], means[region] = append(c.out.Parts[region], group), append(means[region], mean)
+		}
+	})
+	var tiles []*image.RGBA
+	correct := 0
+	for i, g := range c.out.Parts[0] {
+		tiles = append(tiles, figure.Label(means[0][i], fmt.Sprintf("%d, %d correct", g.Detections, g.Correct)))
+		correct += g.Correct
+	}
+	if correct < fewCorrect {
+		c.note("Only %d of the %d best detections are correct, so the parts show little of the class. More images would help.", correct, len(views))
+	}
+	whole := figure.Grid(tiles, clusters, 8)
+	err := c.add("parts-window", "Parts: the whole window", whole, fmt.Sprintf(
+		"The %d best detections, clustered by k-means on the Fisher vector of the whole window. Each picture is the mean of one cluster; "+
+			"under it are the cluster's size and how many of those are correct. A sharp picture is one appearance that the detector knows.", len(views)))
+	if err != nil {
+		return err
+	}
+	err = c.add("parts-cells", "Parts: each cell", c.cellSheet(means[1:]), fmt.Sprintf(
+		"The same detections, clustered anew in each of the %d×%d cells, which are laid out as in the window. Under each mean is its cluster's size. "+
+			"Each cell has several appearances of its own, and the detector accepts any combination of them.", r.Grid, r.Grid))
+	if err != nil {
+		return err
+	}
+	return c.drawComponents(ctx, whole, rivals)
+}
+
+func summarize(views []view, members []int) (Group, *image.RGBA) {
+	group := Group{Detections: len(members)}
+	var pictures []*image.RGBA
+	for _, i := range members {
+		if pictures = append(pictures, views[i].picture); views[i].correct {
+			group.Correct++
+		}
+	}
+	return group, figure.Mean(pictures)
+}
+
+// cellSheet cuts each cell out of its clusters' mean windows.
+func (c *classJob) cellSheet(means [][]*image.RGBA) *image.RGBA {
+	const sheetWidth, gap, maxPanel = 980, 20, 300
+	grid, columns := c.model.Recipe.Grid, clusters/2
+	if c.aspect() < 0.55 && grid <= 4 {
+		columns = clusters
+	}
+	width := min((sheetWidth+gap)/grid-gap, maxPanel)/columns - 2
+	size := image.Pt(width, int(float64(width)/c.aspect()))
+	var panels []*image.RGBA
+	for cell, pictures := range means {
+		var tiles []*image.RGBA
+		for i, mean := range pictures {
+			w, h, x, y := float64(mean.Rect.Dx()/grid), float64(mean.Rect.Dy()/grid), float64(cell%grid), float64(cell/grid)
+			part := figure.Crop(mean, dataset.Box{X0: x * w, Y0: y * h, X1: (x + 1) * w, Y1: (y + 1) * h}, size)
+			tiles = append(tiles, figure.Label(part, strconv.Itoa(c.out.Parts[1+cell][i].Detections)))
+		}
+		panels = append(panels, figure.Grid(tiles, columns, 2))
+	}
+	return figure.Grid(panels, grid, gap)
+}
