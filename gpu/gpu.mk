@@ -15,7 +15,7 @@ STANDIN_ENV = LD_LIBRARY_PATH=$(STANDIN) FV_STANDIN=$(STANDIN) FV_CUDA_INCLUDE=$
 
 KERNEL_NAMES := $(basename $(notdir $(wildcard gpu/kernels/*.cu)))
 # CUDA 12.0 and compute_75 give PTX that every driver from 525 on can load.
-NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=compute_75 -prec-div=false -prec-sqrt=false -I$(CUDA12)/$(CUDA_HEADERS) $(NVCC_FLAGS)
+NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=compute_75 -ftz=true -prec-div=false -prec-sqrt=false -I$(CUDA12)/$(CUDA_HEADERS) $(NVCC_FLAGS)
 BUNDLE := build/gpu-bundle
 
 .PHONY: cuda-tools standin test-cuda ptx check-ptx check-cuda-headers fv-cuda gpu-bundle

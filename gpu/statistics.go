@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/fishervec/fishervec/internal/backend"
@@ -63,16 +64,20 @@ type samples struct {
 func (d *device) LoadSamples(x backend.Matrix) (backend.Samples, error) {
 	s := &samples{card: d.pick(), x: backend.Matrix{Rows: x.Rows, Cols: x.Cols}}
 	words := x.Rows * pitchOf(x.Cols)
-	if sizeClass(words*word) > s.card.pool.limit/2 {
-		s.x.Data = slices.Clone(x.Data)
-		return s, nil
+	err := errOutOfMemory
+	if sizeClass(words*word) <= s.card.pool.limit/2 {
+		s.resident, err = compute(s.card, func(w *work) *resident {
+			r, at := w.keep(words)
+			w.uploadRows(at, x, nil, 0, x.Rows)
+			return r
+		})
 	}
-	return compute(s.card, func(w *work) backend.Samples {
-		var at arg
-		s.resident, at = w.keep(words)
-		w.uploadRows(at, x, nil, 0, x.Rows)
-		return s
-	})
+	if errors.Is(err, errOutOfMemory) {
+		s.x.Data = slices.Clone(x.Data)
+	} else if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (s *samples) rows(w *work) rows {

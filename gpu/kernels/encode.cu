@@ -51,6 +51,6 @@ INLINE void encode(const Pooling& p, int signedSqrt, const int* __restrict__ slo
         encode<DIMS / SLAB>(POOLING, signedSqrt, slots, factors, values);                                       \
     }
 
-ENCODE_KERNELS(64, 1024)
+ENCODE_KERNELS(64, 768)
 ENCODE_KERNELS(128, 512)
 ENCODE_KERNELS(512, 256)

@@ -7,8 +7,20 @@
 #include "common.cuh"
 
 #ifndef POOL_LOADS
-#define POOL_LOADS 4  // entries that a warp fetches together
+#define POOL_LOADS 8  // entries that a warp fetches together
 #endif
+
+// A warp lists a cell's entries in shared memory, and sums them once it has this many.
+constexpr int LIST_LENGTH = 64;
+
+// Hides how an address was made. The compiler would otherwise redo that sum, in
+// four instructions, for each load from it.
+template <class T> INLINE T* opaque(T* pointer) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(pointer));
+#endif
+    return pointer;
+}
 
 struct Pooling {
     const int* __restrict__ offsets;    // each Gaussian's first entry, then the end
@@ -77,32 +89,45 @@ template <int SLABS> struct Block {
     }
 };
 
-// Adds entry first + i to the block for each bit i of mask.
-template <int SLABS, bool SOFT> INLINE void addEntries(const Pooling& p, int first, unsigned mask, Block<SLABS>& block) {
-    constexpr int LOADS = SLABS <= 2 && !SOFT ? POOL_LOADS : SLABS <= 2 ? 2 : 1;
+// Adds the first LOADS entries of list to the block, or, if RAGGED, at most count of them.
+template <int LOADS, bool RAGGED, bool SOFT, int SLABS>
+INLINE void addSome(const Pooling& p, const float2* z, const uint4* list, int count, Block<SLABS>& block) {
     int slabs = p.slabs<SLABS>();
-    const float2* z = p.z + (size_t)first * slabs * WARP + laneIndex();
-    Block<SLABS> part;
-    if (!SOFT) part.mass = __popc(mask);
-    do {
-        float2 values[LOADS][SLABS] = {};
-        float weights[LOADS] = {};
+    float2 values[LOADS][SLABS] = {};
+    float weights[LOADS] = {};
 #pragma unroll
-        for (int u = 0; u < LOADS; u++) {
-            bool more = mask != 0;
-            int i = popHighest(mask |= !more);
-            if (SOFT && more) weights[u] = p.weights[first + i];
+    for (int u = 0; u < LOADS; u += 4) {
+        uint4 quad = list[u / 4];
+        unsigned entries[] = {quad.x, quad.y, quad.z, quad.w};
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            if (RAGGED && u + i >= count) continue;
+            if (SOFT) weights[u + i] = __ldg(&p.weights[entries[i]]);
 #pragma unroll
             for (int s = 0; s < SLABS; s++)
-                if (more && s < slabs) values[u][s] = __ldg(&z[(i * slabs + s) * WARP]);
+                if (s < slabs) values[u + i][s] = __ldg(&z[(size_t)entries[i] * (slabs * WARP) + s * WARP]);
         }
+    }
 #pragma unroll
-        for (int u = 0; u < LOADS; u++) {
-            if (SOFT) part.mass += weights[u];
+    for (int u = 0; u < LOADS; u++) {
+        if (SOFT) block.mass += weights[u];
 #pragma unroll
-            for (int s = 0; s < SLABS; s++) addMoments(part.sums[s], values[u][s], SOFT ? weights[u] : 1);
-        }
-    } while (mask);
+        for (int s = 0; s < SLABS; s++) addMoments(block.sums[s], values[u][s], SOFT ? weights[u] : 1);
+    }
+}
+
+// z points to the lane's pair in the first entry.
+template <bool SOFT, int SLABS>
+INLINE void addEntries(const Pooling& p, const float2* z, const uint4* list, int count, Block<SLABS>& block) {
+    // Summing in two levels keeps crowded cells accurate.
+    Block<SLABS> part;
+    if (!SOFT) part.mass = count;
+    if constexpr (SLABS == 1 && !SOFT) {
+#pragma unroll 1
+        for (; count >= POOL_LOADS; count -= POOL_LOADS, list += POOL_LOADS / 4) addSome<POOL_LOADS, false, SOFT>(p, z, list, count, part);
+    }
+#pragma unroll 1
+    for (; count > 0; count -= 4, list++) addSome<4, true, SOFT>(p, z, list, count, part);
 #pragma unroll
     for (int s = 0; s < SLABS; s++) part.sums[s].z -= part.mass, part.sums[s].w -= part.mass;
     block.add(part);
@@ -122,6 +147,10 @@ INLINE void poolWindow(const Pooling& p, int k, int window, Wanted wanted, Take 
         else high = middle;
     }
 
+    __shared__ uint4 lists[1024 / WARP][(LIST_LENGTH + WARP) / 4];
+    uint4* list = lists[threadIdx.x / WARP];
+    const float2* z = opaque(p.z + lane);
+    unsigned lanesBefore = (1u << lane) - 1;
     bool rootWanted = wanted(0), rootFilled = false;
     Block<SLABS> root;
     for (int row = 0; row < p.grid; row++) {
@@ -135,13 +164,21 @@ INLINE void poolWindow(const Pooling& p, int k, int window, Wanted wanted, Take 
             float left = fromLane(edge, column), right = fromLane(edge, column + 1), x = firstX;
             Block<SLABS> cell;
             bool filled = false;
-            for (int first = begin; first < end; first += WARP) {
-                unsigned mask = vote(x >= left && x < right);
-                x = xAt(first + WARP);
-                if (!mask) continue;
+            for (int first = begin; first < end;) {
+                int count = 0;
+                do {
+                    bool inside = x >= left && x < right;
+                    x = xAt(first + WARP);
+                    unsigned mask = vote(inside);
+                    if (inside) ((unsigned*)list)[count + __popc(mask & lanesBefore)] = first + lane;
+                    count += __popc(mask), first += WARP;
+                } while (first < end && count < LIST_LENGTH);
+                if (count == 0) break;
                 filled = true;
-                if (p.weights) addEntries<SLABS, true>(p, first, mask, cell);
-                else addEntries<SLABS, false>(p, first, mask, cell);
+                __syncwarp();
+                if (p.weights) addEntries<true>(p, z, list, count, cell);
+                else addEntries<false>(p, z, list, count, cell);
+                __syncwarp();
             }
             if (!filled) continue;
             root.add(cell);
@@ -157,7 +194,7 @@ INLINE void poolWindow(const Pooling& p, int k, int window, Wanted wanted, Take 
 // and a block's warps start on the same queue, so that its entries and weights
 // stay in that multiprocessor's cache; they move on to help with the next.
 template <class Work> INLINE void drainQueues(const Pooling& p, int queues, Work work) {
-    int queue = (long long)blockIdx.x * queues / gridDim.x, lane = laneIndex();
+    int queue = blockIdx.x * (size_t)queues / gridDim.x, lane = laneIndex();
     for (;;) {
         int ticket = fromLane(lane == 0 ? atomicAdd(&p.tickets[queue], 1) : 0, 0);
         if (ticket < p.windows) {

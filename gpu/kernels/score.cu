@@ -9,6 +9,9 @@
 #ifndef SCORE_THREADS
 #define SCORE_THREADS 768
 #endif
+#ifndef SINGLE_THREADS
+#define SINGLE_THREADS 1024
+#endif
 
 // Returns in lane i the sum of values[i] over all lanes, halving the values at each exchange.
 template <int N, int BIT = 1> INLINE float sumEach(const float (&values)[N]) {
@@ -77,13 +80,13 @@ INLINE void score(const Pooling& p, const float4* __restrict__ modelWeights, con
         score<DIMS / SLAB, TILE, GROUP, SIGNED_SQRT>(POOLING, modelWeights, kept, models, regionScales, partials); \
     }
 
-SCORE_KERNEL(scoreIntra, 64, 1, 1, 1024, false)
+SCORE_KERNEL(scoreIntra, 64, 1, 1, SINGLE_THREADS, false)
 SCORE_KERNEL(scoreIntra, 64, 20, 5, SCORE_THREADS, false)
-SCORE_KERNEL(scoreIntra, 128, 20, 5, 512, false)
+SCORE_KERNEL(scoreIntra, 128, 20, 5, 384, false)
 SCORE_KERNEL(scoreIntra, 512, 4, 1, 256, false)
-SCORE_KERNEL(scoreSqrt, 64, 1, 1, 1024, true)
-SCORE_KERNEL(scoreSqrt, 64, 20, 5, 640, true)
-SCORE_KERNEL(scoreSqrt, 128, 20, 5, 384, true)
+SCORE_KERNEL(scoreSqrt, 64, 1, 1, 768, true)
+SCORE_KERNEL(scoreSqrt, 64, 20, 5, 512, true)
+SCORE_KERNEL(scoreSqrt, 128, 20, 5, 256, true)
 SCORE_KERNEL(scoreSqrt, 512, 4, 1, 256, true)
 
 // A thread for each window, region and model: 1 / the region's length after the

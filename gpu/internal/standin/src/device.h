@@ -18,7 +18,7 @@
 
 struct alignas(8) int2 { int x, y; };
 struct alignas(8) float2 { float x, y; };
-struct alignas(16) int4 { int x, y, z, w; };
+struct alignas(16) uint4 { unsigned x, y, z, w; };
 struct alignas(16) float4 { float x, y, z, w; };
 inline int2 make_int2(int x, int y) { return {x, y}; }
 inline float2 make_float2(float x, float y) { return {x, y}; }

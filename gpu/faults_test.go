@@ -1,0 +1,126 @@
+//go:build cuda && cgo && linux && amd64
+
+package gpu
+
+import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/gpu/internal/standin"
+	"github.com/fishervec/fishervec/internal/backend"
+)
+
+// atEveryPoint injects the fault at the first event of a run, then at the second, and so on to the end.
+func atEveryPoint(t *testing.T, fault standin.Setting, run func()) {
+	fault.Set(t, 0)
+	for point := 1; ; point++ {
+		fault.Swap(point)
+		if run(); fault.Swap(0) > 0 {
+			require.Greater(t, point, 5, "the fault was hardly injected")
+			return
+		}
+	}
+}
+
+func struck(fault standin.Setting) bool {
+	left := fault.Swap(0)
+	fault.Swap(left)
+	return left == 0
+}
+
+func TestAFailedAllocationIsRetried(t *testing.T) {
+	standin.Require(t)
+	j := newJob(tinyJob)
+	want, d := undisturbed(t, j), openExact(t)
+	atEveryPoint(t, standin.Exhaust, func() { requireSameFromAll(t, d, j, 1, want) })
+}
+
+func TestARefusedLaunchOrCopyFailsOnlyItsCall(t *testing.T) {
+	standin.Require(t)
+	j := newJob(tinyJob)
+	want, d := undisturbed(t, j), open(t, backend.GPUOptions{})
+	atEveryPoint(t, standin.Refuse, func() {
+		if _, err := j.run(d); struck(standin.Refuse) {
+			require.ErrorContains(t, err, "cuda:0 (stand-in): ")
+			require.ErrorContains(t, err, "LaunchOutOfResources")
+		}
+	})
+	requireSameFromAll(t, d, j, 1, want)
+}
+
+func TestAFailedOpenLeavesNothing(t *testing.T) {
+	standin.Cards.Set(t, 2)
+	atEveryPoint(t, standin.Refuse, func() {
+		d, err := Open(backend.GPUOptions{})
+		if struck(standin.Refuse) {
+			require.ErrorContains(t, err, "loading kernels/")
+		} else {
+			require.NoError(t, d.Close())
+		}
+		requireNoLeak(t)
+	})
+}
+
+func TestACardThatDiesGivesAnError(t *testing.T) {
+	standin.Require(t)
+	j := newJob(tinyJob)
+	atEveryPoint(t, standin.Fault, func() {
+		d, err := Open(backend.GPUOptions{})
+		require.NoError(t, err)
+		_, err = j.run(d)
+		closing := d.Close()
+		if struck(standin.Fault) {
+			require.ErrorContains(t, err, "cuda:0 (stand-in): the card failed")
+			require.ErrorContains(t, closing, "EccUncorrectable")
+		}
+		require.Zero(t, d.(*device).cards[0].pool.held)
+		requireNoLeak(t)
+	})
+}
+
+func TestSeveralCardsShareTheWork(t *testing.T) {
+	standin.Cards.Set(t, 4)
+	j := newJob(tinyJob)
+	want, d := undisturbed(t, j), open(t, backend.GPUOptions{Cards: []int{3, 0, 2, 3}})
+	require.Equal(t, "cuda:0 (stand-in), cuda:2 (stand-in), cuda:3 (stand-in)", d.Name())
+	for card := range 4 {
+		standin.Launches(card).Swap(0)
+	}
+	requireSameFromAll(t, d, j, 1, want)
+	for card := range 4 {
+		require.Equal(t, card != 1, standin.Launches(card).Swap(0) > 0, "whether card %d ran kernels", card)
+	}
+	requireSameFromAll(t, d, j, 12, want)
+}
+
+func TestSeveralCardsNeverGiveAWrongResultWhenOneDies(t *testing.T) {
+	standin.Cards.Set(t, 3)
+	j := newJob(tinyJob)
+	want := undisturbed(t, j)
+	for point := 1; point < 900; point += 149 {
+		d, err := Open(backend.GPUOptions{})
+		require.NoError(t, err)
+		standin.Fault.Set(t, point)
+		var callers sync.WaitGroup
+		var failures atomic.Int32
+		for range 8 {
+			callers.Go(func() {
+				if got, err := j.run(d); err != nil {
+					failures.Add(1)
+					assert.Regexp(t, `^cuda:[012] \(stand-in\): .*EccUncorrectable`, err.Error())
+				} else {
+					assert.True(t, reflect.DeepEqual(want, got), "the result changed")
+				}
+			})
+		}
+		callers.Wait()
+		require.Positive(t, failures.Load())
+		require.Error(t, d.Close())
+		requireNoLeak(t)
+	}
+}
