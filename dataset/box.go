@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Box is a half-open rectangle in the 0-based pixels of the upright image.
@@ -39,14 +40,14 @@ func (b Box) MarshalJSON() ([]byte, error) { return json.Marshal([4]float64{b.X0
 
 // UnmarshalJSON reads [x0, y0, x1, y1].
 func (b *Box) UnmarshalJSON(data []byte) error {
-	var v []float64
+	var v []*float64
 	if err := json.Unmarshal(data, &v); err != nil {
 		return err
 	}
-	if len(v) != 4 {
-		return fmt.Errorf("a box has 4 numbers, not %d", len(v))
+	if len(v) != 4 || slices.Contains(v, nil) {
+		return fmt.Errorf("a box has 4 numbers, not %.60s", data)
 	}
-	*b = Box{v[0], v[1], v[2], v[3]}
+	*b = Box{*v[0], *v[1], *v[2], *v[3]}
 	return nil
 }
 

@@ -86,7 +86,7 @@ func (n *number) UnmarshalJSON(data []byte) error {
 // orZero is for numbers that may be null.
 func (n number) orZero() float64 {
 	if v := float64(n); v > 0 {
-		return v
+		return min(v, maxCoordinate)
 	}
 	return 0
 }

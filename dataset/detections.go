@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -209,15 +210,22 @@ func (c *collector) addCOCO(r cocoResult, classes map[string]string) error {
 	return c.add(image, "image_id "+r.Image.key(), d)
 }
 
-var kitPrefix = regexp.MustCompile(`^(comp[0-9].*?_)?det_`)
+var (
+	kitPrefix  = regexp.MustCompile(`^(comp[0-9].*?_)?det_`)
+	usualSplit = regexp.MustCompile(`^(.*?_)??(trainval|train|val|test)[0-9]*_`)
+)
 
 // classOf reads CLASS.txt, and comp3_det_SPLIT_CLASS.txt and its like.
 func (c *collector) classOf(file string) string {
 	name := cleanName(trimExt(filepath.Base(file)))
 	names := []string{name}
 	if prefix := kitPrefix.FindString(name); prefix != "" {
-		_, class, _ := strings.Cut(name[len(prefix):], "_")
-		names = []string{name, name[len(prefix):], class}
+		rest := name[len(prefix):]
+		_, class, _ := strings.Cut(rest, "_")
+		if split := usualSplit.FindString(rest); split != "" {
+			class = rest[len(split):]
+		}
+		names = []string{name, rest, cmp.Or(class, rest)}
 	}
 	safe := outfile.SafeNames(c.set.Classes)
 	for _, name := range names {
@@ -238,7 +246,9 @@ func (c *collector) parseVOC(class string, text []byte) error {
 			return fmt.Errorf("line %d: expected IMAGE SCORE XMIN YMIN XMAX YMAX, not %.60q", n, line)
 		}
 		v, err := parseNumbers(fields[2:])
-		if err == nil {
+		if err == nil && (v[3] < v[1]-1 || v[4] < v[2]-1) {
+			err = errors.New("the box ends before it starts; expected IMAGE SCORE XMIN YMIN XMAX YMAX")
+		} else if err == nil {
 			err = c.addByName(fields[1], Detection{class, v[0], Box{v[1] - 1, v[2] - 1, v[3], v[4]}})
 		}
 		if err != nil {

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,9 @@ func Open(path string, o Options) (*Set, error) {
 		return nil, err
 	}
 	set.Problems, set.categories = slices.Concat(src.problems, set.Problems), src.categories
+	if !slices.ContainsFunc(set.Images, func(im Image) bool { return !errors.Is(im.failure, errNoImage) }) {
+		set.Problems = slices.Insert(set.Problems, 0, Problem{path, "none of its images was found; say which folder they are in (--images)"})
+	}
 	set.reportUnlabelled(src.unlabelled)
 	set.nameImages()
 	set.listClasses(path, o.Split == "" || o.Split == "all")

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"image"
 	"io"
-	"unicode/utf8"
+	"strings"
 
 	"golang.org/x/net/html/charset"
 )
@@ -36,21 +36,26 @@ type vocObject struct {
 	} `xml:"bndbox"`
 }
 
-// shallow stops a document that nests too deeply.
-type shallow struct {
+// watched stops a document that nests too deeply, or whose objects are where
+// they would be passed over.
+type watched struct {
 	*xml.Decoder
-	depth int
+	open []string
 }
 
-func (s *shallow) Token() (xml.Token, error) {
-	token, err := s.Decoder.Token()
-	switch token.(type) {
+func (w *watched) Token() (xml.Token, error) {
+	token, err := w.Decoder.Token()
+	switch token := token.(type) {
 	case xml.StartElement:
-		if s.depth++; s.depth > maxNesting {
+		if len(w.open) == maxNesting {
 			return nil, fmt.Errorf("elements are nested too deeply: over the limit of %d", maxNesting)
 		}
+		if token.Name.Local == "object" && len(w.open) > 1 && w.open[0] == "annotation" {
+			return nil, fmt.Errorf("it has an <object> inside <%.40s>, not directly in <annotation>", w.open[len(w.open)-1])
+		}
+		w.open = append(w.open, token.Name.Local)
 	case xml.EndElement:
-		s.depth--
+		w.open = w.open[:len(w.open)-1]
 	}
 	return token, err
 }
@@ -59,19 +64,22 @@ func (s *shallow) Token() (xml.Token, error) {
 func parseVOC(text []byte) (labels, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(text))
 	decoder.CharsetReader = func(declared string, r io.Reader) (io.Reader, error) {
-		if utf8.Valid(text) {
-			return r, nil // decoded by its byte-order mark, or saved again since it was declared
+		if strings.HasPrefix(strings.ToLower(declared), "utf") {
+			return r, nil // decoded already, by its byte-order mark
 		}
 		return charset.NewReaderLabel(declared, r)
 	}
 	var file vocFile
-	switch err := xml.NewTokenDecoder(&shallow{Decoder: decoder}).Decode(&file); {
+	switch err := xml.NewTokenDecoder(&watched{Decoder: decoder}).Decode(&file); {
 	case errors.Is(err, io.EOF):
 		return labels{}, errors.New("the annotation is empty, or is not XML")
 	case err != nil:
 		return labels{}, err
 	case file.XMLName.Local != "annotation":
 		return labels{}, fmt.Errorf("%w: it starts with <%.40s>, not <annotation>", errNotVOC, file.XMLName.Local)
+	}
+	if decoder.Decode(new(struct{})) == nil {
+		return labels{}, errors.New("there is more XML after the end of <annotation>")
 	}
 	l := labels{image: cmp.Or(cleanName(file.Filename), cleanName(file.Path))}
 	if size, err := parseNumbers([]string{file.Width, file.Height}); err == nil {

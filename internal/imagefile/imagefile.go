@@ -2,22 +2,12 @@
 package imagefile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"image"
 	"io"
 	"io/fs"
 	"os"
-
-	// The formats that image.Decode knows.
-	_ "image/gif"
-	_ "image/jpeg"
-	_ "image/png"
-
-	_ "golang.org/x/image/bmp"
-	_ "golang.org/x/image/tiff"
-	_ "golang.org/x/image/webp"
 
 	"github.com/fishervec/fishervec/internal/raster"
 )
@@ -30,6 +20,7 @@ const MaxPixels = 250_000_000
 type Header struct {
 	Size        image.Point // upright
 	Orientation raster.Orientation
+	format      string
 }
 
 // Open decodes a file, whatever its name, and turns it upright. Its errors are
@@ -84,15 +75,12 @@ func withFile[T any](path string, read func(*io.SectionReader) (T, error)) (resu
 	return read(io.NewSectionReader(file, 0, info.Size()))
 }
 
-func rewound(file *io.SectionReader) *io.SectionReader {
-	return io.NewSectionReader(file, 0, file.Size())
-}
-
 func readHeader(file *io.SectionReader) (Header, error) {
-	config, format, err := image.DecodeConfig(rewound(file))
+	in := newStream(file, "")
+	config, format, err := image.DecodeConfig(in)
 	switch {
 	case err != nil:
-		return Header{}, explain(file, err)
+		return Header{}, in.explain(err)
 	case config.Width <= 0 || config.Height <= 0:
 		return Header{}, errors.New("the image has no pixels")
 	case float64(config.Width)*float64(config.Height) > MaxPixels:
@@ -100,39 +88,5 @@ func readHeader(file *io.SectionReader) (Header, error) {
 			config.Width, config.Height, MaxPixels/1_000_000)
 	}
 	orientation := readOrientation(file, format)
-	return Header{orientation.Size(image.Pt(config.Width, config.Height)), orientation}, nil
-}
-
-func decode(file *io.SectionReader) (image.Image, error) {
-	header, err := readHeader(file)
-	if err != nil {
-		return nil, err
-	}
-	img, _, err := image.Decode(rewound(file))
-	if err != nil {
-		return nil, explain(file, err)
-	}
-	return header.Orientation.Turn(img), nil
-}
-
-// explain puts a decoder's error in terms of what happened to the file.
-func explain(file *io.SectionReader, err error) error {
-	start := make([]byte, 64)
-	n, _ := file.ReadAt(start, 0)
-	start = start[:n]
-	switch {
-	case file.Size() == 0:
-		return errors.New("the file is empty")
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return errors.New("the image is cut short (truncated file)")
-	case !errors.Is(err, image.ErrFormat):
-		return fmt.Errorf("the image is damaged, cut short or of an unsupported kind: %w", err)
-	case bytes.HasPrefix(bytes.TrimSpace(start), []byte("<")):
-		return errors.New("not an image: it holds HTML or XML, as a failed download does")
-	case bytes.HasPrefix(start, []byte("version https://git-lfs")):
-		return errors.New("not an image: it is a Git LFS pointer; run git lfs pull")
-	case n >= 8 && string(start[4:8]) == "ftyp":
-		return errors.New("HEIC, AVIF and video are not supported; convert it to JPEG or PNG")
-	}
-	return errors.New("not an image in a known format (JPEG, PNG, WebP, TIFF, BMP, GIF)")
+	return Header{orientation.Size(image.Pt(config.Width, config.Height)), orientation, format}, nil
 }
