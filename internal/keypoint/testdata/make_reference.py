@@ -4,6 +4,7 @@ Needs numpy, scipy, scikit-image (0.26 made the committed file) and safetensors.
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -19,7 +20,8 @@ def main() -> None:
         for sigma in (1.2, 3.0, 7.0)
     )
     image = np.clip(128 + 110 * field, 0, 255).astype(np.uint8)
-    sift = SIFT()
+    untyped_sift: Any = SIFT
+    sift = untyped_sift()
     sift.detect_and_extract(image)
     tensors = {
         "image": image,
