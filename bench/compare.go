@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -31,8 +33,8 @@ type trial struct {
 	inputs arrays
 	// ours returns the work to time, and then its output.
 	ours func(dev *engine.Device) (run func(), output func() backend.Matrix)
-	// theirs, if set, replaces the output of the peer's timed run.
-	theirs func(timed backend.Matrix) backend.Matrix
+	// theirs, if set, chooses the run whose output and work count.
+	theirs func(timed result) result
 	// The arithmetic that the method calls for, beyond what the peer counts, and the bytes that go in and out.
 	operations, bytes float64
 }
@@ -107,11 +109,11 @@ func (b *bench) run(s stage, c ceilings) totals {
 		for i, peer := range s.peers {
 			r := b.peers.time(peer.method, p.path, trial.inputs, b.timing)
 			t.theirs[i] += r.Seconds
+			if trial.theirs != nil {
+				r = trial.theirs(r)
+			}
 			if i == 0 {
 				t.floor += max((trial.operations+r.Work)/c.operations, trial.bytes/c.bytes)
-			}
-			if trial.theirs != nil {
-				r.output = trial.theirs(r.output)
 			}
 			for _, output := range outputs {
 				t.difference[i] = max(t.difference[i], peer.measure(output, r.output))

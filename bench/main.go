@@ -1,3 +1,5 @@
+//go:build linux
+
 // Command bench times each stage of the CPU back end beside its peers, on the
 // same photos, and checks that their outputs agree. Start it with bench/run.
 package main

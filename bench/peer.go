@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -8,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/fishervec/fishervec/internal/backend"
@@ -79,22 +80,4 @@ func (s *server) time(peer, path string, inputs arrays, t timing) (r result) {
 	r.output = backend.NewMatrix(r.Shapes["output"][0], r.Shapes["output"][1])
 	must(io.ReadFull(s.out, bytesOf(r.output)))
 	return r
-}
-
-// timing is how both sides are timed: the best of several runs, fewer once the budget is spent.
-type timing struct {
-	repeats int
-	budget  time.Duration
-}
-
-func (t timing) best(run func()) float64 {
-	var spent time.Duration
-	var times []time.Duration
-	for len(times) < t.repeats && spent < t.budget {
-		start := time.Now()
-		run()
-		times = append(times, time.Since(start))
-		spent += times[len(times)-1]
-	}
-	return slices.Min(times).Seconds()
 }

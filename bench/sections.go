@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -89,11 +91,11 @@ func (b *bench) threads() {
 		dev := openDevice(b.sets[0], i+1)
 		d := must(detector.Load(dev, b.model()))
 		// Twice through the photos, so that the last one's tail counts for little.
-		batch[i] = timing{2, math.MaxInt64}.best(func() {
+		batch[i] = b.bestElapsed(func() {
 			dev.Pool().For(2*b.photos, func(j int) { detectFile(d, b.chosen[j%b.photos].path) })
 		}) / 2
 		for _, p := range b.chosen {
-			single[i] += timing{2, math.MaxInt64}.best(func() { detectFile(d, p.path) })
+			single[i] += b.bestElapsed(func() { detectFile(d, p.path) })
 		}
 		runtime.GOMAXPROCS(cores)
 	}

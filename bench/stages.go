@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -14,6 +16,7 @@ import (
 	"github.com/fishervec/fishervec/internal/engine"
 	"github.com/fishervec/fishervec/internal/gmm"
 	"github.com/fishervec/fishervec/internal/imagefile"
+	"github.com/fishervec/fishervec/internal/keypoint"
 )
 
 func stages() []stage {
@@ -42,6 +45,14 @@ func stages() []stage {
 			name: "em", title: "one EM step, 200,000 × 64, K=256", target: 4, once: true, prepare: emTrials,
 			peers: []peer{{"sklearn_em", "scikit-learn", rowDifference, 1e-3}},
 		},
+		{
+			name: "keypoints", title: "keypoint SIFT", oneSet: true, prepare: keypointTrials,
+			// OpenCV's thresholds and blur differ from scikit-image's, which ours follow.
+			peers: []peer{
+				{"skimage_keypoints", "scikit-image", shareUnmatched(samePlace), 0.02},
+				{"opencv_keypoints", "OpenCV", shareUnmatched(samePlace), 0.5},
+			},
+		},
 	}
 }
 
@@ -60,6 +71,7 @@ func detectFile(d *detector.Detector, path string) []dataset.Detection {
 
 // detectTrials compares each class's best margin. The two selective searches
 // differ, so for that the peers run once more, untimed, on our windows.
+// That run also counts the arithmetic of pooling them.
 func detectTrials(b *bench) func(photo) trial {
 	weights, loaded := linearModels(classes, backend.Intra).Weights, map[*engine.Device]*detector.Detector{}
 	return func(p photo) trial {
@@ -80,9 +92,9 @@ func detectTrials(b *bench) func(photo) trial {
 					return margins
 				}
 			},
-			theirs: func(backend.Matrix) backend.Matrix {
+			theirs: func(result) result {
 				inputs["boxes"] = boxMatrix(p.boxes)
-				return b.peers.time("pipeline", p.path, inputs, timing{1, b.budget}).output
+				return b.peers.time("pipeline", p.path, inputs, timing{1, b.budget})
 			},
 		}
 	}
@@ -98,8 +110,8 @@ func proposeTrials(b *bench) func(photo) trial {
 	return func(p photo) trial {
 		return trial{
 			inputs: arrays{"size": p.size()}, bytes: float64(len(p.Pixels.Pix)),
-			theirs: func(timed backend.Matrix) backend.Matrix {
-				b.opencvBoxes[p.path] = timed
+			theirs: func(timed result) result {
+				b.opencvBoxes[p.path] = timed.output
 				return timed
 			},
 			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
@@ -128,6 +140,26 @@ func siftTrials(*bench) func(photo) trial {
 			operations: float64(n * siftOperations), bytes: float64(4 * (len(p.image.Pix) + n*backend.SIFTDims)),
 			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
 				return keep(func() backend.Matrix { return must(dev.Backend().Describe(p.image, nil)) })
+			},
+		}
+	}
+}
+
+func samePlace(a, b []float32) bool { return largestBetween(a, b) <= 1 }
+
+func keypointTrials(*bench) func(photo) trial {
+	return func(p photo) trial {
+		return trial{
+			inputs: arrays{"grey": p.grey()}, bytes: float64(4 * len(p.image.Pix)),
+			ours: func(dev *engine.Device) (func(), func() backend.Matrix) {
+				var f keypoint.Features
+				return func() { f = keypoint.Detect(p.image.Pix, p.image.Width, p.image.Height, dev.Pool()) }, func() backend.Matrix {
+					places := backend.Matrix{Rows: len(f.X), Cols: 2}
+					for i, x := range f.X {
+						places.Data = append(places.Data, x, f.Y[i])
+					}
+					return places
+				}
 			},
 		}
 	}

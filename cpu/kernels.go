@@ -33,7 +33,8 @@ type kernels struct {
 	largest      func(best []int32, logs []float32, width int)
 	softmax      func(peaks, totals, logs []float32, width int)
 	atLeast      func(found []int32, values []float32, threshold float32) int
-	moments      func(sums []float64, x []float32, rows []int32, weights, mean, scale []float32)
+	flagRows     func(flags []uint32, values []float32, threshold float32)
+	moments      func(sums, mass, x, posteriors, means []float32, dims int, flags []uint32, rows uint64)
 
 	split       func(ends, members []int32, xs, ys []float32, starts, bands []int32, edges []float32)
 	occupied    func(slots, stops, ends []int32) uint64
@@ -48,7 +49,7 @@ func portableKernels() kernels {
 		panel: 64, // gonum starts goroutines of its own beyond 64 × 64
 		blend: blend, gradients: gradients, spread: spread, describe: describe,
 		standardize: standardize, project: project, logDensities: logDensities,
-		largest: largest, softmax: softmax, atLeast: atLeast, moments: moments,
+		largest: largest, softmax: softmax, atLeast: atLeast, flagRows: flagRows, moments: moments,
 		split: split, occupied: occupied, pool: pool, squares: squares, signedRoots: signedRoots, score: score,
 	}
 }

@@ -11,7 +11,7 @@ func kernelsFor(set isa.Set) kernels {
 			panel: 64,
 			blend: blendAVX512, gradients: gradientsAVX512, spread: spreadAVX2, describe: describeAVX512,
 			standardize: standardizeAVX512, project: projectAVX512, logDensities: logDensitiesAVX512,
-			largest: largestAVX512, softmax: softmaxAVX512, atLeast: atLeastAVX512, moments: momentsAVX512,
+			largest: largestAVX512, softmax: softmaxAVX512, atLeast: atLeastAVX512, flagRows: flagRowsAVX512, moments: momentsAVX512,
 			split: splitAVX512, occupied: occupiedAVX512, pool: poolAVX512,
 			squares: squaresAVX512, signedRoots: signedRootsAVX512, score: scoreAVX512,
 		}
@@ -20,7 +20,7 @@ func kernelsFor(set isa.Set) kernels {
 			panel: 16,
 			blend: blendAVX2, gradients: gradientsAVX2, spread: spreadAVX2, describe: describeAVX2,
 			standardize: standardizeAVX2, project: projectAVX2, logDensities: logDensitiesAVX2,
-			largest: largestAVX2, softmax: softmaxAVX2, atLeast: atLeastAVX2, moments: momentsAVX2,
+			largest: largestAVX2, softmax: softmaxAVX2, atLeast: atLeastAVX2, flagRows: flagRowsAVX2, moments: momentsAVX2,
 			split: splitAVX2, occupied: occupiedAVX2, pool: poolAVX2,
 			squares: squaresAVX2, signedRoots: signedRootsAVX2, score: scoreAVX2,
 		}

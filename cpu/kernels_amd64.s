@@ -1270,22 +1270,22 @@ GLOBL splat00000008<>(SB), RODATA|NOPTR, $32
 TEXT ·softmaxAVX2(SB), NOSPLIT, $0-80
 	MOVQ peaks_base+0(FP), AX
 	MOVQ totals_base+24(FP), CX
-	MOVQ logs_base+48(FP), DX
-	MOVQ width+72(FP), BX
-	SHLQ $0x02, BX
+	MOVQ width+72(FP), DX
+	SHLQ $0x02, DX
+	MOVQ logs_base+48(FP), BX
 	MOVQ peaks_len+8(FP), SI
 	XORL DI, DI
 	CMPQ DI, SI
 	JGE  done1
 
 loop2:
-	VMOVUPS (DX), Y0
+	VMOVUPS (BX), Y0
 	XORL    R8, R8
 
 loop3:
-	VMAXPS     (DX)(R8*1), Y0, Y0
+	VMAXPS     (BX)(R8*1), Y0, Y0
 	ADDQ       $0x00000020, R8
-	CMPQ       R8, BX
+	CMPQ       R8, DX
 	JLT        loop3
 	VPERM2F128 $0x01, Y0, Y0, Y2
 	VMAXPS     Y2, Y0, Y0
@@ -1294,11 +1294,25 @@ loop3:
 	VPERMILPS  $0xb1, Y0, Y2
 	VMAXPS     Y2, Y0, Y0
 	VMOVSS     X0, (AX)(DI*4)
-	VXORPS     Y1, Y1, Y1
-	XORL       R8, R8
+	ADDQ       DX, BX
+	INCQ       DI
+	CMPQ       DI, SI
+	JLT        loop2
 
-loop4:
-	VMOVUPS      (DX)(R8*1), Y2
+done1:
+	MOVQ logs_base+48(FP), BX
+	MOVQ peaks_len+8(FP), SI
+	XORL DI, DI
+	CMPQ DI, SI
+	JGE  done4
+
+loop5:
+	VBROADCASTSS (AX)(DI*4), Y0
+	VXORPS       Y1, Y1, Y1
+	XORL         R8, R8
+
+loop6:
+	VMOVUPS      (BX)(R8*1), Y2
 	VSUBPS       Y0, Y2, Y2
 	VCMPPS       $0x1d, splatc29c0000<>+0(SB), Y2, Y6
 	VMAXPS       splatc29c0000<>+0(SB), Y2, Y2
@@ -1318,10 +1332,10 @@ loop4:
 	VPADDD       Y3, Y5, Y5
 	VANDPS       Y6, Y5, Y5
 	VADDPS       Y5, Y1, Y1
-	VMOVUPS      Y5, (DX)(R8*1)
+	VMOVUPS      Y5, (BX)(R8*1)
 	ADDQ         $0x00000020, R8
-	CMPQ         R8, BX
-	JLT          loop4
+	CMPQ         R8, DX
+	JLT          loop6
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VADDPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -1329,23 +1343,36 @@ loop4:
 	VPERMILPS    $0xb1, Y1, Y2
 	VADDPS       Y2, Y1, Y1
 	VMOVSS       X1, (CX)(DI*4)
+	ADDQ         DX, BX
+	INCQ         DI
+	CMPQ         DI, SI
+	JLT          loop5
+
+done4:
+	MOVQ logs_base+48(FP), AX
+	MOVQ peaks_len+8(FP), BX
+	XORL SI, SI
+	CMPQ SI, BX
+	JGE  done7
+
+loop8:
 	VMOVSS       splat3f800000<>+0(SB), X2
-	VDIVSS       X1, X2, X1
+	VDIVSS       (CX)(SI*4), X2, X1
 	VBROADCASTSS X1, Y1
-	XORL         R8, R8
+	XORL         DI, DI
 
-loop5:
-	VMULPS  (DX)(R8*1), Y1, Y2
-	VMOVUPS Y2, (DX)(R8*1)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, BX
-	JLT     loop5
-	ADDQ    BX, DX
-	INCQ    DI
-	CMPQ    DI, SI
-	JLT     loop2
+loop9:
+	VMULPS  (AX)(DI*1), Y1, Y2
+	VMOVUPS Y2, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, DX
+	JLT     loop9
+	ADDQ    DX, AX
+	INCQ    SI
+	CMPQ    SI, BX
+	JLT     loop8
 
-done1:
+done7:
 	VZEROUPPER
 	RET
 
@@ -1433,205 +1460,207 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func momentsAVX2(sums []float64, x []float32, rows []int32, weights []float32, mean []float32, scale []float32)
-// Requires: AVX, FMA3
-TEXT ·momentsAVX2(SB), NOSPLIT, $0-144
-	MOVQ x_base+24(FP), AX
-	MOVQ rows_base+48(FP), CX
-	MOVQ rows_len+56(FP), DX
-	MOVQ weights_base+72(FP), BX
-	MOVQ mean_base+96(FP), SI
-	MOVQ scale_base+120(FP), DI
-	MOVQ mean_len+104(FP), R8
-	SHLQ $0x02, R8
-	XORL R9, R9
+// func flagRowsAVX2(flags []uint32, values []float32, threshold float32)
+// Requires: AVX, AVX2
+TEXT ·flagRowsAVX2(SB), NOSPLIT, $0-52
+	MOVQ         flags_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         values_base+24(FP), DX
+	MOVQ         values_len+32(FP), BX
+	LEAQ         (DX)(BX*4), DX
+	MOVQ         flags_len+8(FP), BX
+	SHLQ         $0x02, BX
+	VBROADCASTSS threshold+48(FP), Y0
+	XORL         SI, SI
 
-chunk2:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JGT    narrower3
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	XORL   R10, R10
-	CMPQ   R10, DX
-	JGE    done4
+loop1:
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS splat00000001<>+0(SB), Y2
+	MOVQ    CX, DI
 
-loop5:
-	MOVL         (CX)(R10*4), R11
-	IMULQ        R8, R11
-	ADDQ         AX, R11
-	VBROADCASTSS (BX)(R10*4), Y8
-	VMOVUPS      (R11)(R9*1), Y9
-	VSUBPS       (SI)(R9*1), Y9, Y9
-	VMULPS       (DI)(R9*1), Y9, Y9
-	VMULPS       Y8, Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VFMADD231PS  Y10, Y9, Y4
-	VMOVUPS      32(R11)(R9*1), Y9
-	VSUBPS       32(SI)(R9*1), Y9, Y9
-	VMULPS       32(DI)(R9*1), Y9, Y9
-	VMULPS       Y8, Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VFMADD231PS  Y10, Y9, Y5
-	VMOVUPS      64(R11)(R9*1), Y9
-	VSUBPS       64(SI)(R9*1), Y9, Y9
-	VMULPS       64(DI)(R9*1), Y9, Y9
-	VMULPS       Y8, Y9, Y10
-	VADDPS       Y10, Y2, Y2
-	VFMADD231PS  Y10, Y9, Y6
-	VMOVUPS      96(R11)(R9*1), Y9
-	VSUBPS       96(SI)(R9*1), Y9, Y9
-	VMULPS       96(DI)(R9*1), Y9, Y9
-	VMULPS       Y8, Y9, Y10
-	VADDPS       Y10, Y3, Y3
-	VFMADD231PS  Y10, Y9, Y7
-	INCQ         R10
-	CMPQ         R10, DX
-	JLT          loop5
+loop2:
+	VCMPPS  $0x12, (DI)(SI*1), Y0, Y3
+	VPAND   Y2, Y3, Y3
+	VPOR    Y3, Y1, Y1
+	VPADDD  Y2, Y2, Y2
+	ADDQ    BX, DI
+	CMPQ    DI, DX
+	JLT     loop2
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	CMPQ    SI, BX
+	JLT     loop1
+	VZEROUPPER
+	RET
 
-done4:
+DATA splat00000001<>+0(SB)/8, $0x0000000100000001
+DATA splat00000001<>+8(SB)/8, $0x0000000100000001
+DATA splat00000001<>+16(SB)/8, $0x0000000100000001
+DATA splat00000001<>+24(SB)/8, $0x0000000100000001
+GLOBL splat00000001<>(SB), RODATA|NOPTR, $32
+
+// func momentsAVX2(sums []float32, mass []float32, x []float32, posteriors []float32, means []float32, dims int, flags []uint32, rows uint64)
+// Requires: AVX, BMI, FMA3
+TEXT ·momentsAVX2(SB), NOSPLIT, $0-160
+	MOVQ dims+120(FP), AX
+	SHLQ $0x02, AX
+	MOVQ flags_len+136(FP), CX
+	ADDQ CX, CX
+	MOVQ mass_len+32(FP), DX
+	XORL BX, BX
+	CMPQ BX, DX
+	JGE  done1
+
+loop2:
+	MOVQ  flags_base+128(FP), SI
+	MOVL  (SI)(BX*4), DI
+	ADDQ  CX, SI
+	MOVL  (SI)(BX*4), SI
+	SHLQ  $0x20, SI
+	ORQ   DI, SI
+	ANDQ  rows+152(FP), SI
+	TESTQ SI, SI
+	JZ    skip3
+	MOVQ  posteriors_base+72(FP), DI
+	MOVQ  BX, R8
+	LEAQ  (DI)(BX*4), DI
+	IMULQ AX, R8
+	XORL  R9, R9
+
+chunk5:
+	LEAQ    128(R9), R10
+	CMPQ    R10, AX
+	JGT     narrower6
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y12, Y12, Y12
+	MOVQ    x_base+48(FP), R10
+	MOVQ    means_base+96(FP), R11
+	MOVQ    SI, R12
+	ADDQ    R9, R10
+	ADDQ    R8, R11
+	VMOVUPS (R11)(R9*1), Y8
+	VMOVUPS 32(R11)(R9*1), Y9
+	VMOVUPS 64(R11)(R9*1), Y10
+	VMOVUPS 96(R11)(R9*1), Y11
+
+member7:
+	TZCNTQ       R12, R11
+	MOVQ         R11, R13
+	IMULQ        CX, R13
+	IMULQ        AX, R11
+	VBROADCASTSS (DI)(R13*1), Y13
+	VADDPS       Y13, Y12, Y12
+	VSUBPS       (R10)(R11*1), Y8, Y14
+	VMULPS       Y13, Y14, Y15
+	VADDPS       Y15, Y0, Y0
+	VFMADD231PS  Y15, Y14, Y4
+	VSUBPS       32(R10)(R11*1), Y9, Y14
+	VMULPS       Y13, Y14, Y15
+	VADDPS       Y15, Y1, Y1
+	VFMADD231PS  Y15, Y14, Y5
+	VSUBPS       64(R10)(R11*1), Y10, Y14
+	VMULPS       Y13, Y14, Y15
+	VADDPS       Y15, Y2, Y2
+	VFMADD231PS  Y15, Y14, Y6
+	VSUBPS       96(R10)(R11*1), Y11, Y14
+	VMULPS       Y13, Y14, Y15
+	VADDPS       Y15, Y3, Y3
+	VFMADD231PS  Y15, Y14, Y7
+	BLSRQ        R12, R12
+	JNZ          member7
 	MOVQ         sums_base+0(FP), R10
-	VCVTPS2PD    X0, Y9
-	VADDPD       (R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, (R10)(R9*2)
-	VEXTRACTF128 $0x01, Y0, X0
-	VCVTPS2PD    X0, Y9
-	VADDPD       32(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 32(R10)(R9*2)
-	VCVTPS2PD    X1, Y9
-	VADDPD       64(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 64(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y1, X1
-	VCVTPS2PD    X1, Y9
-	VADDPD       96(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 96(R10)(R9*2)
-	VCVTPS2PD    X2, Y9
-	VADDPD       128(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 128(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y9
-	VADDPD       160(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 160(R10)(R9*2)
-	VCVTPS2PD    X3, Y9
-	VADDPD       192(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 192(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y3, X3
-	VCVTPS2PD    X3, Y9
-	VADDPD       224(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 224(R10)(R9*2)
 	LEAQ         (R10)(R8*2), R10
-	VCVTPS2PD    X4, Y9
-	VADDPD       (R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, (R10)(R9*2)
-	VEXTRACTF128 $0x01, Y4, X4
-	VCVTPS2PD    X4, Y9
-	VADDPD       32(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 32(R10)(R9*2)
-	VCVTPS2PD    X5, Y9
-	VADDPD       64(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 64(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y5, X5
-	VCVTPS2PD    X5, Y9
-	VADDPD       96(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 96(R10)(R9*2)
-	VCVTPS2PD    X6, Y9
-	VADDPD       128(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 128(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y6, X6
-	VCVTPS2PD    X6, Y9
-	VADDPD       160(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 160(R10)(R9*2)
-	VCVTPS2PD    X7, Y9
-	VADDPD       192(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 192(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y7, X7
-	VCVTPS2PD    X7, Y9
-	VADDPD       224(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 224(R10)(R9*2)
-	LEAQ         (R10)(R8*2), R10
+	ADDQ         R9, R10
+	VADDPS       (R10), Y0, Y0
+	VMOVUPS      Y0, (R10)
+	VADDPS       32(R10), Y1, Y1
+	VMOVUPS      Y1, 32(R10)
+	VADDPS       64(R10), Y2, Y2
+	VMOVUPS      Y2, 64(R10)
+	VADDPS       96(R10), Y3, Y3
+	VMOVUPS      Y3, 96(R10)
+	VADDPS       (R10)(AX*1), Y4, Y4
+	VMOVUPS      Y4, (R10)(AX*1)
+	VADDPS       32(R10)(AX*1), Y5, Y5
+	VMOVUPS      Y5, 32(R10)(AX*1)
+	VADDPS       64(R10)(AX*1), Y6, Y6
+	VMOVUPS      Y6, 64(R10)(AX*1)
+	VADDPS       96(R10)(AX*1), Y7, Y7
+	VMOVUPS      Y7, 96(R10)(AX*1)
 	ADDQ         $0x00000080, R9
-	CMPQ         R9, R8
-	JLT          chunk2
-	JMP          done1
+	CMPQ         R9, AX
+	JLT          chunk5
+	JMP          done4
 
-narrower3:
-chunk6:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JGT    narrower7
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	XORL   R10, R10
-	CMPQ   R10, DX
-	JGE    done8
+narrower6:
+chunk8:
+	LEAQ    64(R9), R10
+	CMPQ    R10, AX
+	JGT     narrower9
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y12, Y12, Y12
+	MOVQ    x_base+48(FP), R10
+	MOVQ    means_base+96(FP), R11
+	MOVQ    SI, R12
+	ADDQ    R9, R10
+	ADDQ    R8, R11
+	VMOVUPS (R11)(R9*1), Y8
+	VMOVUPS 32(R11)(R9*1), Y9
 
-loop9:
-	MOVL         (CX)(R10*4), R11
-	IMULQ        R8, R11
-	ADDQ         AX, R11
-	VBROADCASTSS (BX)(R10*4), Y8
-	VMOVUPS      (R11)(R9*1), Y9
-	VSUBPS       (SI)(R9*1), Y9, Y9
-	VMULPS       (DI)(R9*1), Y9, Y9
-	VMULPS       Y8, Y9, Y10
-	VADDPS       Y10, Y0, Y0
-	VFMADD231PS  Y10, Y9, Y2
-	VMOVUPS      32(R11)(R9*1), Y9
-	VSUBPS       32(SI)(R9*1), Y9, Y9
-	VMULPS       32(DI)(R9*1), Y9, Y9
-	VMULPS       Y8, Y9, Y10
-	VADDPS       Y10, Y1, Y1
-	VFMADD231PS  Y10, Y9, Y3
-	INCQ         R10
-	CMPQ         R10, DX
-	JLT          loop9
-
-done8:
+member10:
+	TZCNTQ       R12, R11
+	MOVQ         R11, R13
+	IMULQ        CX, R13
+	IMULQ        AX, R11
+	VBROADCASTSS (DI)(R13*1), Y13
+	VADDPS       Y13, Y12, Y12
+	VSUBPS       (R10)(R11*1), Y8, Y14
+	VMULPS       Y13, Y14, Y15
+	VADDPS       Y15, Y0, Y0
+	VFMADD231PS  Y15, Y14, Y2
+	VSUBPS       32(R10)(R11*1), Y9, Y14
+	VMULPS       Y13, Y14, Y15
+	VADDPS       Y15, Y1, Y1
+	VFMADD231PS  Y15, Y14, Y3
+	BLSRQ        R12, R12
+	JNZ          member10
 	MOVQ         sums_base+0(FP), R10
-	VCVTPS2PD    X0, Y9
-	VADDPD       (R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, (R10)(R9*2)
-	VEXTRACTF128 $0x01, Y0, X0
-	VCVTPS2PD    X0, Y9
-	VADDPD       32(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 32(R10)(R9*2)
-	VCVTPS2PD    X1, Y9
-	VADDPD       64(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 64(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y1, X1
-	VCVTPS2PD    X1, Y9
-	VADDPD       96(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 96(R10)(R9*2)
 	LEAQ         (R10)(R8*2), R10
-	VCVTPS2PD    X2, Y9
-	VADDPD       (R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, (R10)(R9*2)
-	VEXTRACTF128 $0x01, Y2, X2
-	VCVTPS2PD    X2, Y9
-	VADDPD       32(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 32(R10)(R9*2)
-	VCVTPS2PD    X3, Y9
-	VADDPD       64(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 64(R10)(R9*2)
-	VEXTRACTF128 $0x01, Y3, X3
-	VCVTPS2PD    X3, Y9
-	VADDPD       96(R10)(R9*2), Y9, Y9
-	VMOVUPD      Y9, 96(R10)(R9*2)
-	LEAQ         (R10)(R8*2), R10
+	ADDQ         R9, R10
+	VADDPS       (R10), Y0, Y0
+	VMOVUPS      Y0, (R10)
+	VADDPS       32(R10), Y1, Y1
+	VMOVUPS      Y1, 32(R10)
+	VADDPS       (R10)(AX*1), Y2, Y2
+	VMOVUPS      Y2, (R10)(AX*1)
+	VADDPS       32(R10)(AX*1), Y3, Y3
+	VMOVUPS      Y3, 32(R10)(AX*1)
 	ADDQ         $0x00000040, R9
-	CMPQ         R9, R8
-	JLT          chunk6
-	JMP          done1
+	CMPQ         R9, AX
+	JLT          chunk8
+	JMP          done4
 
-narrower7:
+narrower9:
+done4:
+	MOVQ   mass_base+24(FP), SI
+	VADDSS (SI)(BX*4), X12, X12
+	VMOVSS X12, (SI)(BX*4)
+
+skip3:
+	INCQ BX
+	CMPQ BX, DX
+	JLT  loop2
+
 done1:
 	VZEROUPPER
 	RET
@@ -3562,9 +3591,8 @@ GLOBL splat00000010<>(SB), RODATA|NOPTR, $32
 TEXT ·softmaxAVX512(SB), NOSPLIT, $0-80
 	MOVQ         peaks_base+0(FP), AX
 	MOVQ         totals_base+24(FP), CX
-	MOVQ         logs_base+48(FP), DX
-	MOVQ         width+72(FP), BX
-	SHLQ         $0x02, BX
+	MOVQ         width+72(FP), DX
+	SHLQ         $0x02, DX
 	VBROADCASTSS splatc29c0000<>+0(SB), Z31
 	VBROADCASTSS splat3fb8aa3b<>+0(SB), Z30
 	VBROADCASTSS splat4b400000<>+0(SB), Z29
@@ -3577,19 +3605,20 @@ TEXT ·softmaxAVX512(SB), NOSPLIT, $0-80
 	VBROADCASTSS splat3f000000<>+0(SB), Z22
 	VBROADCASTSS splat3f800000<>+0(SB), Z21
 	VBROADCASTSS splat3f800000<>+0(SB), Z20
+	MOVQ         logs_base+48(FP), BX
 	MOVQ         peaks_len+8(FP), SI
 	XORL         DI, DI
 	CMPQ         DI, SI
 	JGE          done1
 
 loop2:
-	VMOVUPS (DX), Z0
+	VMOVUPS (BX), Z0
 	XORL    R8, R8
 
 loop3:
-	VMAXPS     (DX)(R8*1), Z0, Z0
+	VMAXPS     (BX)(R8*1), Z0, Z0
 	ADDQ       $0x00000040, R8
-	CMPQ       R8, BX
+	CMPQ       R8, DX
 	JLT        loop3
 	VSHUFF32X4 $0x4e, Z0, Z0, Z2
 	VMAXPS     Z2, Z0, Z0
@@ -3600,11 +3629,25 @@ loop3:
 	VPERMILPS  $0xb1, Z0, Z2
 	VMAXPS     Z2, Z0, Z0
 	VMOVSS     X0, (AX)(DI*4)
-	VXORPS     Z1, Z1, Z1
-	XORL       R8, R8
+	ADDQ       DX, BX
+	INCQ       DI
+	CMPQ       DI, SI
+	JLT        loop2
 
-loop4:
-	VMOVUPS      (DX)(R8*1), Z2
+done1:
+	MOVQ logs_base+48(FP), BX
+	MOVQ peaks_len+8(FP), SI
+	XORL DI, DI
+	CMPQ DI, SI
+	JGE  done4
+
+loop5:
+	VBROADCASTSS (AX)(DI*4), Z0
+	VXORPS       Z1, Z1, Z1
+	XORL         R8, R8
+
+loop6:
+	VMOVUPS      (BX)(R8*1), Z2
 	VSUBPS       Z0, Z2, Z2
 	VCMPPS       $0x1d, Z31, Z2, K1
 	VMAXPS       Z31, Z2, Z2
@@ -3623,10 +3666,10 @@ loop4:
 	VPSLLD       $0x17, Z3, Z3
 	VPADDD.Z     Z3, Z5, K1, Z5
 	VADDPS       Z5, Z1, Z1
-	VMOVUPS      Z5, (DX)(R8*1)
+	VMOVUPS      Z5, (BX)(R8*1)
 	ADDQ         $0x00000040, R8
-	CMPQ         R8, BX
-	JLT          loop4
+	CMPQ         R8, DX
+	JLT          loop6
 	VSHUFF32X4   $0x4e, Z1, Z1, Z2
 	VADDPS       Z2, Z1, Z1
 	VSHUFF32X4   $0xb1, Z1, Z1, Z2
@@ -3636,23 +3679,36 @@ loop4:
 	VPERMILPS    $0xb1, Z1, Z2
 	VADDPS       Z2, Z1, Z1
 	VMOVSS       X1, (CX)(DI*4)
+	ADDQ         DX, BX
+	INCQ         DI
+	CMPQ         DI, SI
+	JLT          loop5
+
+done4:
+	MOVQ logs_base+48(FP), AX
+	MOVQ peaks_len+8(FP), BX
+	XORL SI, SI
+	CMPQ SI, BX
+	JGE  done7
+
+loop8:
 	VMOVSS       splat3f800000<>+0(SB), X2
-	VDIVSS       X1, X2, X1
+	VDIVSS       (CX)(SI*4), X2, X1
 	VBROADCASTSS X1, Z1
-	XORL         R8, R8
+	XORL         DI, DI
 
-loop5:
-	VMULPS  (DX)(R8*1), Z1, Z2
-	VMOVUPS Z2, (DX)(R8*1)
-	ADDQ    $0x00000040, R8
-	CMPQ    R8, BX
-	JLT     loop5
-	ADDQ    BX, DX
-	INCQ    DI
-	CMPQ    DI, SI
-	JLT     loop2
+loop9:
+	VMULPS  (AX)(DI*1), Z1, Z2
+	VMOVUPS Z2, (AX)(DI*1)
+	ADDQ    $0x00000040, DI
+	CMPQ    DI, DX
+	JLT     loop9
+	ADDQ    DX, AX
+	INCQ    SI
+	CMPQ    SI, BX
+	JLT     loop8
 
-done1:
+done7:
 	VZEROUPPER
 	RET
 
@@ -3686,254 +3742,241 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func momentsAVX512(sums []float64, x []float32, rows []int32, weights []float32, mean []float32, scale []float32)
+// func flagRowsAVX512(flags []uint32, values []float32, threshold float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·momentsAVX512(SB), NOSPLIT, $0-144
-	MOVQ x_base+24(FP), AX
-	MOVQ rows_base+48(FP), CX
-	MOVQ rows_len+56(FP), DX
-	MOVQ weights_base+72(FP), BX
-	MOVQ mean_base+96(FP), SI
-	MOVQ scale_base+120(FP), DI
-	MOVQ mean_len+104(FP), R8
-	SHLQ $0x02, R8
-	XORL R9, R9
+TEXT ·flagRowsAVX512(SB), NOSPLIT, $0-52
+	MOVQ         flags_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	MOVQ         values_base+24(FP), DX
+	MOVQ         values_len+32(FP), BX
+	LEAQ         (DX)(BX*4), DX
+	MOVQ         flags_len+8(FP), BX
+	SHLQ         $0x02, BX
+	VBROADCASTSS splat00000001<>+0(SB), Z31
+	VBROADCASTSS threshold+48(FP), Z0
+	XORL         SI, SI
 
-chunk2:
-	LEAQ   256(R9), R10
-	CMPQ   R10, R8
-	JGT    narrower3
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	XORL   R10, R10
-	CMPQ   R10, DX
-	JGE    done4
+loop1:
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS Z31, Z2
+	MOVQ    CX, DI
 
-loop5:
-	MOVL         (CX)(R10*4), R11
-	IMULQ        R8, R11
-	ADDQ         AX, R11
-	VBROADCASTSS (BX)(R10*4), Z8
-	VMOVUPS      (R11)(R9*1), Z9
-	VSUBPS       (SI)(R9*1), Z9, Z9
-	VMULPS       (DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z0, Z0
-	VFMADD231PS  Z10, Z9, Z4
-	VMOVUPS      64(R11)(R9*1), Z9
-	VSUBPS       64(SI)(R9*1), Z9, Z9
-	VMULPS       64(DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z1, Z1
-	VFMADD231PS  Z10, Z9, Z5
-	VMOVUPS      128(R11)(R9*1), Z9
-	VSUBPS       128(SI)(R9*1), Z9, Z9
-	VMULPS       128(DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z2, Z2
-	VFMADD231PS  Z10, Z9, Z6
-	VMOVUPS      192(R11)(R9*1), Z9
-	VSUBPS       192(SI)(R9*1), Z9, Z9
-	VMULPS       192(DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z3, Z3
-	VFMADD231PS  Z10, Z9, Z7
-	INCQ         R10
-	CMPQ         R10, DX
-	JLT          loop5
+loop2:
+	VCMPPS  $0x12, (DI)(SI*1), Z0, K1
+	VPORD   Z2, Z1, K1, Z1
+	VPADDD  Z2, Z2, Z2
+	ADDQ    BX, DI
+	CMPQ    DI, DX
+	JLT     loop2
+	VMOVUPS Z1, (AX)(SI*1)
+	ADDQ    $0x00000040, SI
+	CMPQ    SI, BX
+	JLT     loop1
+	VZEROUPPER
+	RET
 
+// func momentsAVX512(sums []float32, mass []float32, x []float32, posteriors []float32, means []float32, dims int, flags []uint32, rows uint64)
+// Requires: AVX, AVX512DQ, AVX512F, BMI
+TEXT ·momentsAVX512(SB), NOSPLIT, $0-160
+	MOVQ dims+120(FP), AX
+	SHLQ $0x02, AX
+	MOVQ flags_len+136(FP), CX
+	ADDQ CX, CX
+	MOVQ mass_len+32(FP), DX
+	XORL BX, BX
+	CMPQ BX, DX
+	JGE  done1
+
+loop2:
+	MOVQ  flags_base+128(FP), SI
+	MOVL  (SI)(BX*4), DI
+	ADDQ  CX, SI
+	MOVL  (SI)(BX*4), SI
+	SHLQ  $0x20, SI
+	ORQ   DI, SI
+	ANDQ  rows+152(FP), SI
+	TESTQ SI, SI
+	JZ    skip3
+	MOVQ  posteriors_base+72(FP), DI
+	MOVQ  BX, R8
+	LEAQ  (DI)(BX*4), DI
+	IMULQ AX, R8
+	XORL  R9, R9
+
+chunk5:
+	LEAQ    256(R9), R10
+	CMPQ    R10, AX
+	JGT     narrower6
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z12, Z12, Z12
+	MOVQ    x_base+48(FP), R10
+	MOVQ    means_base+96(FP), R11
+	MOVQ    SI, R12
+	ADDQ    R9, R10
+	ADDQ    R8, R11
+	VMOVUPS (R11)(R9*1), Z8
+	VMOVUPS 64(R11)(R9*1), Z9
+	VMOVUPS 128(R11)(R9*1), Z10
+	VMOVUPS 192(R11)(R9*1), Z11
+
+member7:
+	TZCNTQ       R12, R11
+	MOVQ         R11, R13
+	IMULQ        CX, R13
+	IMULQ        AX, R11
+	VBROADCASTSS (DI)(R13*1), Z13
+	VADDPS       Z13, Z12, Z12
+	VSUBPS       (R10)(R11*1), Z8, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z0, Z0
+	VFMADD231PS  Z15, Z14, Z4
+	VSUBPS       64(R10)(R11*1), Z9, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z1, Z1
+	VFMADD231PS  Z15, Z14, Z5
+	VSUBPS       128(R10)(R11*1), Z10, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z2, Z2
+	VFMADD231PS  Z15, Z14, Z6
+	VSUBPS       192(R10)(R11*1), Z11, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z3, Z3
+	VFMADD231PS  Z15, Z14, Z7
+	BLSRQ        R12, R12
+	JNZ          member7
+	MOVQ         sums_base+0(FP), R10
+	LEAQ         (R10)(R8*2), R10
+	ADDQ         R9, R10
+	VADDPS       (R10), Z0, Z0
+	VMOVUPS      Z0, (R10)
+	VADDPS       64(R10), Z1, Z1
+	VMOVUPS      Z1, 64(R10)
+	VADDPS       128(R10), Z2, Z2
+	VMOVUPS      Z2, 128(R10)
+	VADDPS       192(R10), Z3, Z3
+	VMOVUPS      Z3, 192(R10)
+	VADDPS       (R10)(AX*1), Z4, Z4
+	VMOVUPS      Z4, (R10)(AX*1)
+	VADDPS       64(R10)(AX*1), Z5, Z5
+	VMOVUPS      Z5, 64(R10)(AX*1)
+	VADDPS       128(R10)(AX*1), Z6, Z6
+	VMOVUPS      Z6, 128(R10)(AX*1)
+	VADDPS       192(R10)(AX*1), Z7, Z7
+	VMOVUPS      Z7, 192(R10)(AX*1)
+	ADDQ         $0x00000100, R9
+	CMPQ         R9, AX
+	JLT          chunk5
+	JMP          done4
+
+narrower6:
+chunk8:
+	LEAQ    128(R9), R10
+	CMPQ    R10, AX
+	JGT     narrower9
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z12, Z12, Z12
+	MOVQ    x_base+48(FP), R10
+	MOVQ    means_base+96(FP), R11
+	MOVQ    SI, R12
+	ADDQ    R9, R10
+	ADDQ    R8, R11
+	VMOVUPS (R11)(R9*1), Z8
+	VMOVUPS 64(R11)(R9*1), Z9
+
+member10:
+	TZCNTQ       R12, R11
+	MOVQ         R11, R13
+	IMULQ        CX, R13
+	IMULQ        AX, R11
+	VBROADCASTSS (DI)(R13*1), Z13
+	VADDPS       Z13, Z12, Z12
+	VSUBPS       (R10)(R11*1), Z8, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z0, Z0
+	VFMADD231PS  Z15, Z14, Z2
+	VSUBPS       64(R10)(R11*1), Z9, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z1, Z1
+	VFMADD231PS  Z15, Z14, Z3
+	BLSRQ        R12, R12
+	JNZ          member10
+	MOVQ         sums_base+0(FP), R10
+	LEAQ         (R10)(R8*2), R10
+	ADDQ         R9, R10
+	VADDPS       (R10), Z0, Z0
+	VMOVUPS      Z0, (R10)
+	VADDPS       64(R10), Z1, Z1
+	VMOVUPS      Z1, 64(R10)
+	VADDPS       (R10)(AX*1), Z2, Z2
+	VMOVUPS      Z2, (R10)(AX*1)
+	VADDPS       64(R10)(AX*1), Z3, Z3
+	VMOVUPS      Z3, 64(R10)(AX*1)
+	ADDQ         $0x00000080, R9
+	CMPQ         R9, AX
+	JLT          chunk8
+	JMP          done4
+
+narrower9:
+chunk11:
+	LEAQ    64(R9), R10
+	CMPQ    R10, AX
+	JGT     narrower12
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z12, Z12, Z12
+	MOVQ    x_base+48(FP), R10
+	MOVQ    means_base+96(FP), R11
+	MOVQ    SI, R12
+	ADDQ    R9, R10
+	ADDQ    R8, R11
+	VMOVUPS (R11)(R9*1), Z8
+
+member13:
+	TZCNTQ       R12, R11
+	MOVQ         R11, R13
+	IMULQ        CX, R13
+	IMULQ        AX, R11
+	VBROADCASTSS (DI)(R13*1), Z13
+	VADDPS       Z13, Z12, Z12
+	VSUBPS       (R10)(R11*1), Z8, Z14
+	VMULPS       Z13, Z14, Z15
+	VADDPS       Z15, Z0, Z0
+	VFMADD231PS  Z15, Z14, Z1
+	BLSRQ        R12, R12
+	JNZ          member13
+	MOVQ         sums_base+0(FP), R10
+	LEAQ         (R10)(R8*2), R10
+	ADDQ         R9, R10
+	VADDPS       (R10), Z0, Z0
+	VMOVUPS      Z0, (R10)
+	VADDPS       (R10)(AX*1), Z1, Z1
+	VMOVUPS      Z1, (R10)(AX*1)
+	ADDQ         $0x00000040, R9
+	CMPQ         R9, AX
+	JLT          chunk11
+	JMP          done4
+
+narrower12:
 done4:
-	MOVQ          sums_base+0(FP), R10
-	VCVTPS2PD     Y0, Z9
-	VADDPD        (R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, (R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z0, Y0
-	VCVTPS2PD     Y0, Z9
-	VADDPD        64(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 64(R10)(R9*2)
-	VCVTPS2PD     Y1, Z9
-	VADDPD        128(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 128(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z1, Y1
-	VCVTPS2PD     Y1, Z9
-	VADDPD        192(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 192(R10)(R9*2)
-	VCVTPS2PD     Y2, Z9
-	VADDPD        256(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 256(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z9
-	VADDPD        320(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 320(R10)(R9*2)
-	VCVTPS2PD     Y3, Z9
-	VADDPD        384(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 384(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z3, Y3
-	VCVTPS2PD     Y3, Z9
-	VADDPD        448(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 448(R10)(R9*2)
-	LEAQ          (R10)(R8*2), R10
-	VCVTPS2PD     Y4, Z9
-	VADDPD        (R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, (R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z4, Y4
-	VCVTPS2PD     Y4, Z9
-	VADDPD        64(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 64(R10)(R9*2)
-	VCVTPS2PD     Y5, Z9
-	VADDPD        128(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 128(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z5, Y5
-	VCVTPS2PD     Y5, Z9
-	VADDPD        192(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 192(R10)(R9*2)
-	VCVTPS2PD     Y6, Z9
-	VADDPD        256(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 256(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z6, Y6
-	VCVTPS2PD     Y6, Z9
-	VADDPD        320(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 320(R10)(R9*2)
-	VCVTPS2PD     Y7, Z9
-	VADDPD        384(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 384(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z7, Y7
-	VCVTPS2PD     Y7, Z9
-	VADDPD        448(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 448(R10)(R9*2)
-	LEAQ          (R10)(R8*2), R10
-	ADDQ          $0x00000100, R9
-	CMPQ          R9, R8
-	JLT           chunk2
-	JMP           done1
+	MOVQ   mass_base+24(FP), SI
+	VADDSS (SI)(BX*4), X12, X12
+	VMOVSS X12, (SI)(BX*4)
 
-narrower3:
-chunk6:
-	LEAQ   128(R9), R10
-	CMPQ   R10, R8
-	JGT    narrower7
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	XORL   R10, R10
-	CMPQ   R10, DX
-	JGE    done8
+skip3:
+	INCQ BX
+	CMPQ BX, DX
+	JLT  loop2
 
-loop9:
-	MOVL         (CX)(R10*4), R11
-	IMULQ        R8, R11
-	ADDQ         AX, R11
-	VBROADCASTSS (BX)(R10*4), Z8
-	VMOVUPS      (R11)(R9*1), Z9
-	VSUBPS       (SI)(R9*1), Z9, Z9
-	VMULPS       (DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z0, Z0
-	VFMADD231PS  Z10, Z9, Z2
-	VMOVUPS      64(R11)(R9*1), Z9
-	VSUBPS       64(SI)(R9*1), Z9, Z9
-	VMULPS       64(DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z1, Z1
-	VFMADD231PS  Z10, Z9, Z3
-	INCQ         R10
-	CMPQ         R10, DX
-	JLT          loop9
-
-done8:
-	MOVQ          sums_base+0(FP), R10
-	VCVTPS2PD     Y0, Z9
-	VADDPD        (R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, (R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z0, Y0
-	VCVTPS2PD     Y0, Z9
-	VADDPD        64(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 64(R10)(R9*2)
-	VCVTPS2PD     Y1, Z9
-	VADDPD        128(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 128(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z1, Y1
-	VCVTPS2PD     Y1, Z9
-	VADDPD        192(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 192(R10)(R9*2)
-	LEAQ          (R10)(R8*2), R10
-	VCVTPS2PD     Y2, Z9
-	VADDPD        (R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, (R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z2, Y2
-	VCVTPS2PD     Y2, Z9
-	VADDPD        64(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 64(R10)(R9*2)
-	VCVTPS2PD     Y3, Z9
-	VADDPD        128(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 128(R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z3, Y3
-	VCVTPS2PD     Y3, Z9
-	VADDPD        192(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 192(R10)(R9*2)
-	LEAQ          (R10)(R8*2), R10
-	ADDQ          $0x00000080, R9
-	CMPQ          R9, R8
-	JLT           chunk6
-	JMP           done1
-
-narrower7:
-chunk10:
-	LEAQ   64(R9), R10
-	CMPQ   R10, R8
-	JGT    narrower11
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	XORL   R10, R10
-	CMPQ   R10, DX
-	JGE    done12
-
-loop13:
-	MOVL         (CX)(R10*4), R11
-	IMULQ        R8, R11
-	ADDQ         AX, R11
-	VBROADCASTSS (BX)(R10*4), Z8
-	VMOVUPS      (R11)(R9*1), Z9
-	VSUBPS       (SI)(R9*1), Z9, Z9
-	VMULPS       (DI)(R9*1), Z9, Z9
-	VMULPS       Z8, Z9, Z10
-	VADDPS       Z10, Z0, Z0
-	VFMADD231PS  Z10, Z9, Z1
-	INCQ         R10
-	CMPQ         R10, DX
-	JLT          loop13
-
-done12:
-	MOVQ          sums_base+0(FP), R10
-	VCVTPS2PD     Y0, Z9
-	VADDPD        (R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, (R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z0, Y0
-	VCVTPS2PD     Y0, Z9
-	VADDPD        64(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 64(R10)(R9*2)
-	LEAQ          (R10)(R8*2), R10
-	VCVTPS2PD     Y1, Z9
-	VADDPD        (R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, (R10)(R9*2)
-	VEXTRACTF32X8 $0x01, Z1, Y1
-	VCVTPS2PD     Y1, Z9
-	VADDPD        64(R10)(R9*2), Z9, Z9
-	VMOVUPD       Z9, 64(R10)(R9*2)
-	LEAQ          (R10)(R8*2), R10
-	ADDQ          $0x00000040, R9
-	CMPQ          R9, R8
-	JLT           chunk10
-	JMP           done1
-
-narrower11:
 done1:
 	VZEROUPPER
 	RET

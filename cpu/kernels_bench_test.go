@@ -31,7 +31,7 @@ func BenchmarkKernel(b *testing.B) {
 	const width, dims, sift, entries, run = 496, 64, backend.SIFTDims, 1024, 16
 	var (
 		in, out, spare = uniform(entries * sift), uniform(entries * sift), make([]float32, entries*sift)
-		wide           = make([]float64, 2*dims)
+		flags          = slices.Repeat([]uint32{0x11111111}, 2*dims)
 		found          = make([]int32, stripColumns*(batchWindows*entries/4+2*lanes))
 		rows, ends     = counting(entries, 0, 1), counting(stripColumns*endsStride, 0, run)
 		slots, stops   = counting(batchWindows, 0, 1), counting(batchWindows, run, run)
@@ -64,7 +64,10 @@ func BenchmarkKernel(b *testing.B) {
 		{"largest", 0, func(k *kernels) { k.largest(found[:tileRows], in, dims) }},
 		{"softmax", 0, func(k *kernels) { k.softmax(spare[:tileRows], spare[tileRows:], out, dims) }},
 		{"atLeast", 0, func(k *kernels) { k.atLeast(found, in[:tileRows*dims], 0.9) }},
-		{"moments", 6 * tileRows * dims, func(k *kernels) { k.moments(wide, in, rows[:tileRows], in, out[:dims], ones) }},
+		{"flagRows", 0, func(k *kernels) { k.flagRows(make([]uint32, dims), in[:tileRows/2*dims], 0.9) }},
+		{"moments", 5 * tileRows / 4 * dims * dims, func(k *kernels) {
+			k.moments(spare[dims:], spare[:dims], in, in[tileRows*dims:], out, dims, flags, 1<<tileRows-1)
+		}},
 		{"split", 0, func(k *kernels) { k.split(slices.Clone(ends), found, in, ys, starts, bands, edges) }},
 		{"occupied", 0, func(k *kernels) { k.occupied(found, found[batchWindows:], ends[:batchWindows+1]) }},
 		{"pool", 3 * entries * dims, func(k *kernels) {

@@ -5,7 +5,7 @@ import "github.com/fishervec/fishervec/internal/backend"
 // Patches go from pixels to Gaussians a tile at a time, so that descriptors and
 // densities never leave the cache. These sizes fix the order of every sum.
 const (
-	tileRows = 64
+	tileRows = 64   // a word has a bit for each
 	taskRows = 2048 // what a thread takes at a time
 )
 

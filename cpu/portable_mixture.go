@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"math/bits"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -97,16 +98,43 @@ func atLeast(found []int32, values []float32, threshold float32) int {
 	return n
 }
 
-// moments adds Σγz and then Σγz² to sums, for z = (x − mean) · scale over at least one listed row.
-func moments(sums []float64, x []float32, rows []int32, weights, mean, scale []float32) {
-	n := len(mean)
-	first, second := sums[:n], sums[n:][:n]
-	for i, row := range rows {
-		for j, v := range x[int(row)*n:][:n] {
-			z := float64((v - mean[j]) * scale[j])
-			weighted := float64(weights[i]) * z
-			first[j] += weighted
-			second[j] += weighted * z
+// flagRows sets bit i of flags[k] where row i's value k reaches the threshold. There are 1 to 32 rows.
+func flagRows(flags []uint32, values []float32, threshold float32) {
+	clear(flags)
+	for i := range len(values) / len(flags) {
+		for k, v := range values[i*len(flags):][:len(flags)] {
+			var bit uint32
+			if v >= threshold {
+				bit = 1 << i
+			}
+			flags[k] |= bit
+		}
+	}
+}
+
+// moments adds each Gaussian's Σγ to mass, and Σγd then Σγd² to sums, with
+// d = mean − x. The sums are over a tile's rows that are flagged both in rows
+// and for that Gaussian; flags has a half for each half of the tile.
+func moments(sums, mass, x, posteriors, means []float32, dims int, flags []uint32, rows uint64) {
+	columns := len(flags) / 2
+	for k := range mass {
+		first, second, mean := sums[2*k*dims:][:dims], sums[(2*k+1)*dims:][:dims], means[k*dims:][:dims]
+		members := rows & (uint64(flags[k]) | uint64(flags[columns+k])<<32)
+		var total float32
+		for left := members; left != 0; left &= left - 1 {
+			total += posteriors[bits.TrailingZeros64(left)*columns+k]
+		}
+		mass[k] += total
+		for j := 0; j < dims && members != 0; j += 2 {
+			var a0, a1, b0, b1 float32
+			m0, m1 := mean[j], mean[j+1]
+			for left := members; left != 0; left &= left - 1 {
+				i := bits.TrailingZeros64(left)
+				weight, d0, d1 := posteriors[i*columns+k], m0-x[i*dims+j], m1-x[i*dims+j+1]
+				a0, b0 = a0+weight*d0, b0+weight*d0*d0
+				a1, b1 = a1+weight*d1, b1+weight*d1*d1
+			}
+			first[j], first[j+1], second[j], second[j+1] = first[j]+a0, first[j+1]+a1, second[j]+b0, second[j+1]+b1
 		}
 	}
 }

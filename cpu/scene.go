@@ -105,6 +105,14 @@ func (s *scene) count(d *draft) {
 	}
 }
 
+func runningSum(counts []int32) {
+	var sum int32
+	for i, n := range counts {
+		sum += n
+		counts[i] = sum
+	}
+}
+
 func (s *scene) place(d *draft, soft bool) {
 	total := int(s.firsts[s.components])
 	s.xs, s.ys = resize(s.xs, total+s.components*lanes), resize(s.ys, total+s.components*lanes)

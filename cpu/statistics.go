@@ -2,22 +2,19 @@ package cpu
 
 import (
 	"context"
+	"math/bits"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/fishervec/fishervec/internal/backend"
 	"github.com/fishervec/fishervec/internal/parallel"
 )
 
-// pieceRows patches are summed in float32 registers before going into float64 totals.
-const pieceRows = 512
-
-// sums are one task's statistics.
+// sums are one task's statistics. They are float32: a tile's sums are added up
+// in registers, a task's few tiles here, and the tasks in float64.
 type sums struct {
-	patches       []int     // for each cell
-	mass          []float64 // for each cell and Gaussian
-	moments       []float64 // for each cell and Gaussian, padded Σγz and Σγz²
+	patches       []int     // for each cell; one without any has nothing set below
+	mass          []float32 // for each cell and Gaussian
+	moments       []float32 // for each cell and Gaussian, as the moments kernel leaves them
 	logLikelihood float64
 }
 
@@ -57,16 +54,10 @@ func (s *summation) run() (cells []backend.Statistics, logLikelihood float64, er
 	err = parallel.Ordered(context.Background(), s.threads, tasks, s.task, func(_ int, part *sums) error {
 		defer s.partials.put(part)
 		logLikelihood += part.logLikelihood
-		for c := range cells {
-			cell := &cells[c]
-			cell.Patches += part.patches[c]
-			for k, mass := range part.mass[c*s.components:][:s.components] {
-				if mass > 0 {
-					moments := part.moments[(c*s.components+k)*2*s.stride:]
-					cell.Mass[k] += mass
-					floats.Add(cell.First[k*s.dims:][:s.dims], moments[:s.dims])
-					floats.Add(cell.Second[k*s.dims:][:s.dims], moments[s.stride:][:s.dims])
-				}
+		for c, n := range part.patches {
+			if n > 0 {
+				cells[c].Patches += n
+				s.merge(cells[c], part, c)
 			}
 		}
 		return nil
@@ -74,101 +65,96 @@ func (s *summation) run() (cells []backend.Statistics, logLikelihood float64, er
 	return cells, logLikelihood, err
 }
 
+func (s *summation) cellOf(part *sums, cell int) (moments, mass []float32) {
+	size := s.components * 2 * s.stride
+	return part.moments[cell*size:][:size], part.mass[cell*s.components:][:s.components]
+}
+
+func (s *summation) merge(total backend.Statistics, part *sums, cell int) {
+	moments, masses := s.cellOf(part, cell)
+	for k, mass := range masses {
+		if mass == 0 {
+			continue
+		}
+		total.Mass[k] += float64(mass)
+		_, scales := s.gaussian(k)
+		first, second := total.First[k*s.dims:][:s.dims], total.Second[k*s.dims:][:s.dims]
+		d, squared := moments[2*k*s.stride:][:s.dims], moments[(2*k+1)*s.stride:][:s.dims]
+		for j := range first {
+			scale := float64(scales[j])
+			first[j] -= float64(d[j]) * scale
+			second[j] += float64(squared[j]) * scale * scale
+		}
+	}
+}
+
 func (s *summation) task(i int) *sums {
 	w, part := s.workspaces.take(), s.partials.take()
 	defer s.workspaces.put(w)
-	part.patches = zeroed(part.patches, s.cells())
-	part.mass = zeroed(part.mass, s.cells()*s.components)
-	part.moments = resize(part.moments, len(part.mass)*2*s.stride) // cleared on first use
-	part.logLikelihood = 0
-	w.points = resize(w.points, pieceRows*s.stride)
+	part.patches, part.logLikelihood = zeroed(part.patches, s.cells()), 0
+	part.mass = resize(part.mass, s.cells()*s.components)
+	part.moments = resize(part.moments, len(part.mass)*2*s.stride)
+	w.points = resize(w.points, tileRows*s.stride)
 	end := min((i+1)*taskRows, s.source.count)
-	for first := i * taskRows; first < end; first += pieceRows {
-		count := min(pieceRows, end-first)
-		s.quantize(part, w, first, count)
-		s.keepInCells(part, w, first, count)
-		s.accumulate(part, w)
+	for first := i * taskRows; first < end; first += tileRows {
+		count := min(tileRows, end-first)
+		s.weigh(w.points, w, s.source, first, count)
+		s.flag(w, count)
+		for row := 0; s.likelihood && row < count; row++ {
+			part.logLikelihood += w.logLikelihood(row)
+		}
+		rowsByCell := s.rowsByCell(first, count)
+		for c, rows := range rowsByCell[:s.cells()] {
+			if rows == 0 {
+				continue
+			}
+			moments, mass := s.cellOf(part, c)
+			if part.patches[c] == 0 {
+				clear(moments)
+				clear(mass)
+			}
+			part.patches[c] += bits.OnesCount64(rows)
+			s.moments(moments, mass, w.points, w.logs, s.means, s.stride, w.flags, rows)
+		}
 	}
 	return part
 }
 
-// quantize fills w.points and w.entries with a piece, whose patches it numbers from zero.
-func (s *summation) quantize(part *sums, w *workspace, first, count int) {
-	w.entries = w.entries[:0]
-	for at := 0; at < count; at += tileRows {
-		n := min(tileRows, count-at)
-		s.weigh(w.points[at*s.stride:], w, s.source, first+at, n)
-		w.entries = s.assign(w.entries, w, s.assignment, at, n)
-		if !s.likelihood {
-			continue
+// flag marks in w.flags the entries of the tile last weighed, and leaves their weights in w.logs.
+func (s *summation) flag(w *workspace, count int) {
+	const half = tileRows / 2
+	columns := padded(s.components)
+	w.flags = zeroed(w.flags, 2*columns)
+	if s.assignment.Soft {
+		s.share(w, count)
+		for first := 0; first < count; first += half {
+			s.flagRows(w.flags[first/half*columns:][:columns], w.logs[first*columns:min(first+half, count)*columns], s.assignment.MinPosterior)
 		}
-		if !s.assignment.Soft {
-			s.share(w, n)
-		}
-		for row := range n {
-			part.logLikelihood += w.logLikelihood(row)
-		}
-	}
-}
-
-// keepInCells drops the entries outside the window, and gives each cell its own run of Gaussians.
-func (s *summation) keepInCells(part *sums, w *workspace, first, count int) {
-	if s.window == nil {
-		part.patches[0] += count
 		return
 	}
-	var cellOf [pieceRows]int
-	for i, centre := range s.centres[first:][:count] {
-		if cellOf[i] = s.window.CellOf(0, centre); cellOf[i] >= 0 {
-			part.patches[cellOf[i]]++
-		}
+	w.found = resize(w.found, count)
+	s.largest(w.found, w.logs, columns)
+	if s.likelihood {
+		s.share(w, count)
 	}
-	w.entries = slices.DeleteFunc(w.entries, func(e entry) bool { return cellOf[e.patch] < 0 })
-	for i, e := range w.entries {
-		w.entries[i].gaussian += int32(cellOf[e.patch] * s.components)
-	}
-}
-
-// accumulate sorts the entries by Gaussian, so that each one's sums stay in registers.
-func (s *summation) accumulate(part *sums, w *workspace) {
-	starts := zeroed(w.starts, len(part.mass)+1)
-	rows, weights := resize(w.rows, len(w.entries)), resize(w.weights, len(w.entries))
-	w.starts, w.rows, w.weights = starts, rows, weights
-	for _, e := range w.entries {
-		starts[e.gaussian+1]++
-	}
-	runningSum(starts)
-	for _, e := range w.entries {
-		at := starts[e.gaussian]
-		rows[at], weights[at] = e.patch, e.weight
-		starts[e.gaussian]++
-	}
-	from := int32(0)
-	for g, to := range starts[:len(part.mass)] {
-		if to == from {
-			continue
-		}
-		moments := part.moments[g*2*s.stride:][:2*s.stride]
-		mass := part.mass[g]
-		if mass == 0 {
-			clear(moments)
-		}
-		for _, weight := range weights[from:to] {
-			mass += float64(weight)
-		}
-		part.mass[g] = mass
-		mean, scale := s.gaussian(g % s.components)
-		s.moments(moments, w.points, rows[from:to], weights[from:to], mean, scale)
-		from = to
+	for row, k := range w.found {
+		w.flags[row/half*columns+int(k)] |= 1 << (row % half)
+		w.logs[row*columns+int(k)] = 1
 	}
 }
 
-func runningSum(counts []int32) {
-	var sum int32
-	for i, n := range counts {
-		sum += n
-		counts[i] = sum
+// rowsByCell flags the rows of a tile that each cell holds.
+func (s *summation) rowsByCell(first, count int) (rows [backend.MaxGrid * backend.MaxGrid]uint64) {
+	if s.window == nil {
+		rows[0] = 1<<count - 1
+		return rows
 	}
+	for row, centre := range s.centres[first:][:count] {
+		if c := s.window.CellOf(0, centre); c >= 0 {
+			rows[c] |= 1 << row
+		}
+	}
+	return rows
 }
 
 type samples struct {

@@ -85,15 +85,24 @@ func softmaxAVX2(peaks []float32, totals []float32, logs []float32, width int)
 //go:noescape
 func atLeastAVX2(found []int32, values []float32, threshold float32) int
 
+// flagRowsAVX2 is flagRows:
+//
+//	flags[k] = Σᵢ 1 << i, over the rows with values[i][k] >= threshold
+//
+//go:noescape
+func flagRowsAVX2(flags []uint32, values []float32, threshold float32)
+
 // momentsAVX2 is moments:
 //
-//	for i, row := range rows {
-//		z := (x[row][j] - mean[j]) * scale[j]
-//		sums[j] += weights[i] * z; sums[len(mean)+j] += weights[i] * z * z
+//	for k := range mass {
+//		for each i flagged in rows and in flags[k] | flags[len(flags)/2+k]<<32 {
+//			γ, d := posteriors[i][k], means[k][j]-x[i][j]
+//			mass[k] += γ; sums[k][j] += γ * d; sums[k][dims+j] += γ * d * d
+//		}
 //	}
 //
 //go:noescape
-func momentsAVX2(sums []float64, x []float32, rows []int32, weights []float32, mean []float32, scale []float32)
+func momentsAVX2(sums []float32, mass []float32, x []float32, posteriors []float32, means []float32, dims int, flags []uint32, rows uint64)
 
 // splitAVX2 is split:
 //
@@ -225,15 +234,24 @@ func softmaxAVX512(peaks []float32, totals []float32, logs []float32, width int)
 //go:noescape
 func atLeastAVX512(found []int32, values []float32, threshold float32) int
 
+// flagRowsAVX512 is flagRows:
+//
+//	flags[k] = Σᵢ 1 << i, over the rows with values[i][k] >= threshold
+//
+//go:noescape
+func flagRowsAVX512(flags []uint32, values []float32, threshold float32)
+
 // momentsAVX512 is moments:
 //
-//	for i, row := range rows {
-//		z := (x[row][j] - mean[j]) * scale[j]
-//		sums[j] += weights[i] * z; sums[len(mean)+j] += weights[i] * z * z
+//	for k := range mass {
+//		for each i flagged in rows and in flags[k] | flags[len(flags)/2+k]<<32 {
+//			γ, d := posteriors[i][k], means[k][j]-x[i][j]
+//			mass[k] += γ; sums[k][j] += γ * d; sums[k][dims+j] += γ * d * d
+//		}
 //	}
 //
 //go:noescape
-func momentsAVX512(sums []float64, x []float32, rows []int32, weights []float32, mean []float32, scale []float32)
+func momentsAVX512(sums []float32, mass []float32, x []float32, posteriors []float32, means []float32, dims int, flags []uint32, rows uint64)
 
 // splitAVX512 is split:
 //

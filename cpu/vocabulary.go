@@ -23,11 +23,7 @@ type workspace struct {
 	centred, points, logs []float32
 	peaks, totals         [tileRows]float32
 	found                 []int32
-	entries               []entry
-
-	// Entries in the order of their sums.
-	starts, rows []int32
-	weights      []float32
+	flags                 []uint32
 }
 
 // entry is a patch's share in a Gaussian.
@@ -100,7 +96,7 @@ func (w *workspace) logLikelihood(row int) float64 {
 	return float64(w.peaks[row]) + math.Log(float64(w.totals[row]))
 }
 
-// assign appends the entries of the tile last weighed. A soft assignment also shares it.
+// assign appends the entries of the tile last weighed.
 func (v *vocabulary) assign(entries []entry, w *workspace, a backend.Assignment, first, count int) []entry {
 	columns := padded(v.components)
 	w.found = resize(w.found, count*columns)

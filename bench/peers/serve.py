@@ -21,9 +21,9 @@ def best_time(job: Job, repeats: int, budget: float) -> float:
     """Follows the same rule as the Go side: the best of several runs, fewer once the budget is spent."""
     times: list[float] = []
     while len(times) < repeats and sum(times) < budget:
-        start = time.perf_counter()
+        start = time.process_time()
         job.run()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

@@ -20,6 +20,7 @@ func main() {
 		g.largest()
 		g.softmax()
 		g.atLeast()
+		g.flagRows()
 		g.moments()
 		g.split()
 		g.occupied()

@@ -175,7 +175,7 @@ func (g *generator) softmax() {
 		"\trow[k] = exp(row[k] - peaks[i]), or 0 under minLogRatio",
 		"\ttotals[i] = Σₖ row[k]; row[k] /= totals[i]",
 		"}")
-	peaks, totals, row, rowBytes := pointer("peaks"), pointer("totals"), pointer("logs"), inBytes(integer("width"))
+	peaks, totals, rowBytes := pointer("peaks"), pointer("totals"), inBytes(integer("width"))
 	peak, total, x, rounded, n, series, keep := g.v(0), g.v(1), g.v(2), g.v(3), g.v(4), g.v(5), g.mask(1, 6)
 	// exp(x) is 2ⁿ·exp(x − n·ln 2). Adding 1.5·2²³ leaves n in the low bits, and
 	// seven terms of the series err by under 2e-7.
@@ -186,9 +186,20 @@ func (g *generator) softmax() {
 	for _, factorial := range []float32{720, 120, 24, 6, 2, 1, 1} {
 		terms = append(terms, g.constant(1/factorial))
 	}
-	g.each(length("peaks"), func(i reg.Register) {
+	// In three passes, the processor overlaps many rows' long chains.
+	eachRow := func(body func(i, row reg.Register)) {
+		row := pointer("logs")
+		g.each(length("peaks"), func(i reg.Register) {
+			body(i, row)
+			x86.ADDQ(rowBytes, row)
+		})
+	}
+	eachRow(func(i, row reg.Register) {
 		g.peakOf(row, rowBytes, peak, x)
 		x86.VMOVSS(xmm(0), element(peaks, i))
+	})
+	eachRow(func(i, row reg.Register) {
+		x86.VBROADCASTSS(element(peaks, i), peak)
 		g.clear(1, 1)
 		g.sweep(rowBytes, 1, func(offset reg.Register) {
 			x86.VMOVUPS(plus(row, offset), x)
@@ -216,14 +227,15 @@ func (g *generator) softmax() {
 		})
 		g.reduce(x86.VADDPS, total, x)
 		x86.VMOVSS(xmm(1), element(totals, i))
+	})
+	eachRow(func(i, row reg.Register) {
 		x86.VMOVSS(g.scalar(1), xmm(2))
-		x86.VDIVSS(xmm(1), xmm(2), xmm(1))
+		x86.VDIVSS(element(totals, i), xmm(2), xmm(1))
 		x86.VBROADCASTSS(xmm(1), total)
 		g.sweep(rowBytes, 1, func(offset reg.Register) {
 			x86.VMULPS(plus(row, offset), total, x)
 			x86.VMOVUPS(x, plus(row, offset))
 		})
-		x86.ADDQ(rowBytes, row)
 	})
 	finish()
 }
@@ -245,56 +257,4 @@ func (g *generator) atLeast() {
 	})
 	x86.Store(count, x86.ReturnIndex(0))
 	finish()
-}
-
-func (g *generator) moments() {
-	g.function("moments", "(sums []float64, x []float32, rows []int32, weights, mean, scale []float32)",
-		"for i, row := range rows {",
-		"\tz := (x[row][j] - mean[j]) * scale[j]",
-		"\tsums[j] += weights[i] * z; sums[len(mean)+j] += weights[i] * z * z",
-		"}")
-	x, rows, count, weights := pointer("x"), pointer("rows"), length("rows"), pointer("weights")
-	mean, scale, rowBytes := pointer("mean"), pointer("scale"), inBytes(length("mean"))
-	weight, z, weighted := g.v(8), g.v(9), g.v(10)
-	g.chunks(rowBytes, func(offset reg.Register, n int) {
-		g.clear(0, 2*n)
-		g.each(count, func(i reg.Register) {
-			row := index(element(rows, i))
-			x86.IMULQ(rowBytes, row)
-			x86.ADDQ(x, row)
-			x86.VBROADCASTSS(element(weights, i), weight)
-			for j := range n {
-				x86.VMOVUPS(plus(row, offset).Offset(g.bytes(j)), z)
-				x86.VSUBPS(plus(mean, offset).Offset(g.bytes(j)), z, z)
-				x86.VMULPS(plus(scale, offset).Offset(g.bytes(j)), z, z)
-				x86.VMULPS(weight, z, weighted)
-				x86.VADDPS(weighted, g.v(j), g.v(j))
-				x86.VFMADD231PS(weighted, z, g.v(n+j))
-			}
-		})
-		sums := pointer("sums")
-		for order := range 2 {
-			for j := range n {
-				g.addWidened(order*n+j, operand.Mem{Base: sums, Index: offset, Scale: 2, Disp: g.bytes(2 * j)}, 9)
-			}
-			x86.LEAQ(operand.Mem{Base: sums, Index: rowBytes, Scale: 2}, sums)
-		}
-	})
-	finish()
-}
-
-// addWidened adds the float32s of register from, which it overwrites, to float64s in memory.
-func (g *generator) addWidened(from int, to operand.Mem, scratch int) {
-	half, extract := xmm(from), func() { x86.VEXTRACTF128(operand.U8(1), g.v(from), xmm(from)) }
-	if g.wide() {
-		half, extract = ymm(from), func() { x86.VEXTRACTF32X8(operand.U8(1), g.v(from), ymm(from)) }
-	}
-	for i := range 2 {
-		if i > 0 {
-			extract()
-		}
-		x86.VCVTPS2PD(half, g.v(scratch))
-		x86.VADDPD(to.Offset(g.bytes(i)), g.v(scratch), g.v(scratch))
-		x86.VMOVUPD(g.v(scratch), to.Offset(g.bytes(i)))
-	}
 }

@@ -175,14 +175,7 @@ func (g *generator) poolRuns(weighted bool) {
 			for j := range n {
 				x86.VFNMADD231PS(plus(ones, offset).Offset(g.bytes(j)), mass, g.v(n+j))
 			}
-			// inBlock visits the sums and their places in the block at base.
-			inBlock := func(base reg.Register, visit func(sum op, order int, place operand.Mem)) {
-				x86.ADDQ(offset, base)
-				for j := range 2 * n {
-					visit(g.v(j), j/n, [2]operand.Mem{at(base, 0), plus(base, rowBytes)}[j/n].Offset(g.bytes(j%n)))
-				}
-			}
-			inBlock(clone(block), func(sum op, order int, place operand.Mem) {
+			g.inBlock(clone(block), offset, rowBytes, n, func(sum op, order int, place operand.Mem) {
 				x86.VMULPS(scales[order], sum, sum)
 				x86.VMOVUPS(sum, place)
 			})
@@ -190,10 +183,7 @@ func (g *generator) poolRuns(weighted bool) {
 				root := index(element(pointer("slots"), i))
 				x86.IMULQ(rowBytes, root)
 				x86.LEAQ(operand.Mem{Base: pointer("roots"), Index: root, Scale: 2}, root)
-				inBlock(root, func(sum op, _ int, place operand.Mem) {
-					x86.VADDPS(place, sum, sum)
-					x86.VMOVUPS(sum, place)
-				})
+				g.inBlock(root, offset, rowBytes, n, addTo)
 			})
 		})
 		x86.LEAQ(operand.Mem{Base: block, Index: rowBytes, Scale: 2}, block)

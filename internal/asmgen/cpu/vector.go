@@ -14,6 +14,7 @@ import (
 const (
 	equal          = operand.U8(0x00)
 	less           = operand.U8(0x11)
+	lessOrEqual    = operand.U8(0x12)
 	greaterOrEqual = operand.U8(0x1d)
 )
 
