@@ -43,16 +43,7 @@ func (d *Detector) DetectWith(ctx context.Context, img image.Image, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	var windows []dataset.Box
-	if o.Windows != nil {
-		windows = make([]dataset.Box, 0, len(o.Windows))
-	}
-	for _, w := range o.Windows {
-		if w = photo.Reduce(w).Intersect(photo.Bounds()); w.Area() > 0 {
-			windows = append(windows, w)
-		}
-	}
-	return d.core().Detect(ctx, photo, windows, o.Threshold)
+	return d.core().Detect(ctx, photo, o.windowsIn(photo), o.Threshold)
 }
 
 // DetectFiles works on several files at once, and calls each for one at a time,

@@ -32,11 +32,25 @@ func CheckMatrix(name string, m backend.Matrix, rows, cols int) error {
 	case cols >= 0 && m.Cols != cols:
 		return fmt.Errorf("%s: %d values a row, want %d", name, m.Cols, cols)
 	}
-	usable := func(v float32) bool { return math.Abs(float64(v)) <= maxMagnitude }
-	if i := slices.IndexFunc(m.Data, func(v float32) bool { return !usable(v) }); i >= 0 {
-		return fmt.Errorf("%s: row %d holds %v; values must be finite and within ±%g", name, i/m.Cols, m.Data[i], maxMagnitude)
+	if withinMagnitude(m.Data) {
+		return nil
 	}
-	return nil
+	i := slices.IndexFunc(m.Data, func(v float32) bool { return !withinMagnitude([]float32{v}) })
+	return fmt.Errorf("%s: row %d holds %v; values must be finite and within ±%g", name, i/m.Cols, m.Data[i], maxMagnitude)
+}
+
+// withinMagnitude has no branch for each value, since it reads every descriptor
+// that a caller brings. Magnitudes order as their bits do, with NaN last.
+func withinMagnitude(v []float32) bool {
+	room := func(x float32) uint32 { return math.Float32bits(maxMagnitude) - math.Float32bits(x)&^(1<<31) }
+	var signs uint32
+	for ; len(v) >= 4; v = v[4:] {
+		signs |= room(v[0]) | room(v[1]) | room(v[2]) | room(v[3])
+	}
+	for _, x := range v {
+		signs |= room(x)
+	}
+	return signs>>31 == 0
 }
 
 // CheckVector is CheckMatrix for n values.
