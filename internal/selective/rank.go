@@ -49,9 +49,10 @@ func (r *ranker) choose(found [][]candidate, bounds image.Rectangle, limit int, 
 	r.sortByDepth(found)
 	r.kept = r.kept[:0]
 	windows := make([]image.Rectangle, 0, min(limit, len(r.boxes)))
+	probe := new([5]float32) // escapes to the kernel, so it is made once
 	for _, b := range r.boxes {
-		probe := [5]float32{float32(b.x0), float32(b.y0), float32(b.x1), float32(b.y1), float32(b.area())}
-		if k.overlapsAny(r.kept, &probe, 1+1/maxOverlap(len(windows))) {
+		*probe = [5]float32{float32(b.x0), float32(b.y0), float32(b.x1), float32(b.y1), float32(b.area())}
+		if k.overlapsAny(r.kept, probe, 1+1/maxOverlap(len(windows))) {
 			continue
 		}
 		at := len(windows) % groupSize
