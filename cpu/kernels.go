@@ -29,7 +29,7 @@ type kernels struct {
 
 	standardize  func(dst, x []float32, rows []int32, mean, scale []float32)
 	project      func(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int)
-	logDensities func(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int)
+	logDensities func(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int, ahead []float32)
 	largest      func(best []int32, logs []float32, width int)
 	softmax      func(peaks, totals, logs []float32, width int)
 	atLeast      func(found []int32, values []float32, threshold float32) int

@@ -58,7 +58,7 @@ func BenchmarkKernel(b *testing.B) {
 		}},
 		{"logDensities", 4 * tileRows * dims * dims, func(k *kernels) {
 			for j := 0; j < dims; j += k.panel {
-				k.logDensities(spare[j:], dims, in[:tileRows*dims], dims, out[j*sift:], k.panel, dims)
+				k.logDensities(spare[j:], dims, in[:tileRows*dims], dims, out[j*sift:], k.panel, dims, in)
 			}
 		}},
 		{"largest", 0, func(k *kernels) { k.largest(found[:tileRows], in, dims) }},

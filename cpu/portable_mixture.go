@@ -31,7 +31,8 @@ func project(dst []float32, dstStride int, x []float32, xStride int, panel []flo
 
 // logDensities is c − ½Σ(x·a + b)² for whole groups of rows and width Gaussians.
 // The panel holds a row of a and a row of b for each dimension, then a row of c.
-func logDensities(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int) {
+// The last argument is memory that will soon be needed: generated code fetches it meanwhile.
+func logDensities(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int, _ []float32) {
 	for i := 0; i < len(x)/xStride; i += rowGroup {
 		x0, x1, x2, x3 := x[i*xStride:][:dims], x[(i+1)*xStride:][:dims], x[(i+2)*xStride:][:dims], x[(i+3)*xStride:][:dims]
 		for k, c := range panel[2*dims*width:][:width] {

@@ -58,7 +58,7 @@ func projectAVX2(dst []float32, dstStride int, x []float32, xStride int, panel [
 //	dst[i][k] = panel[2*dims][k] - min(Σⱼ (x[i][j]*panel[2*j][k] + panel[2*j+1][k])², maxDistance)/2
 //
 //go:noescape
-func logDensitiesAVX2(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width int, dims int)
+func logDensitiesAVX2(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width int, dims int, ahead []float32)
 
 // largestAVX2 is largest:
 //
@@ -207,7 +207,7 @@ func projectAVX512(dst []float32, dstStride int, x []float32, xStride int, panel
 //	dst[i][k] = panel[2*dims][k] - min(Σⱼ (x[i][j]*panel[2*j][k] + panel[2*j+1][k])², maxDistance)/2
 //
 //go:noescape
-func logDensitiesAVX512(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width int, dims int)
+func logDensitiesAVX512(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width int, dims int, ahead []float32)
 
 // largestAVX512 is largest:
 //

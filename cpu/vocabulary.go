@@ -80,9 +80,13 @@ func (v *vocabulary) weigh(points []float32, w *workspace, p patches, first, cou
 	v.readTile(points, w, p, v.projection, first, count)
 	rows, columns := roundUp(count, rowGroup), padded(v.components)
 	w.logs = resize(w.logs, rows*columns)
+	ahead := points[count*v.stride:]
+	if p.pyramid == nil {
+		ahead = p.Descriptors.Data[(first+count)*p.Descriptors.Cols:]
+	}
 	for k := 0; k < v.components; k += v.panel {
 		_, width := v.panelOf(k, v.components)
-		v.logDensities(w.logs[k:], columns, points[:rows*v.stride], v.stride, v.panels[k*(2*v.dims+1):], width, v.dims)
+		v.logDensities(w.logs[k:], columns, points[:rows*v.stride], v.stride, v.panels[k*(2*v.dims+1):], width, v.dims, ahead)
 	}
 }
 

@@ -51,12 +51,12 @@ func (g *generator) standardize() {
 	finish()
 }
 
-const panelSignature = "(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int)"
+const panelSignature = "(dst []float32, dstStride int, x []float32, xStride int, panel []float32, width, dims int"
 
 // overPanel is the frame of a product of x with a panel. For each group of rows
 // and each dimension it loads depth rows of the panel, n vectors wide, and calls
 // term for each sum. Last it calls conclude, with what follows those panel rows.
-func (g *generator) overPanel(depth int, term func(sum, x, scratch op, panel func(row int) op), conclude func(sum, scratch op, after operand.Mem)) {
+func (g *generator) overPanel(depth int, eachStep func(), term func(sum, x, scratch op, panel func(row int) op), conclude func(sum, scratch op, after operand.Mem)) {
 	dst, dstStride, x, xEnd := pointer("dst"), inBytes(integer("dstStride")), pointer("x"), end("x")
 	xStride := inBytes(integer("xStride"))
 	dstRow, xRow, dimsBytes := fourRows(dstStride), fourRows(xStride), inBytes(integer("dims"))
@@ -82,6 +82,7 @@ func (g *generator) overPanel(depth int, term func(sum, x, scratch op, panel fun
 						term(g.v(r*n+j), value, spare, func(row int) op { return g.v(loaded + row*n + j) })
 					}
 				}
+				eachStep()
 				advance(panel, g.bytes(depth*n))
 				advance(column, 4)
 			})
@@ -109,17 +110,22 @@ func (g *generator) overPanel(depth int, term func(sum, x, scratch op, panel fun
 }
 
 func (g *generator) project() {
-	g.function("project", panelSignature, "dst[i][k] = Σⱼ x[i][j] * panel[j][k]")
-	g.overPanel(1,
+	g.function("project", panelSignature+")", "dst[i][k] = Σⱼ x[i][j] * panel[j][k]")
+	g.overPanel(1, func() {},
 		func(sum, x, _ op, panel func(int) op) { x86.VFMADD231PS(panel(0), x, sum) },
 		func(_, _ op, _ operand.Mem) {})
 }
 
 func (g *generator) logDensities() {
-	g.function("logDensities", panelSignature,
+	g.function("logDensities", panelSignature+", ahead []float32)",
 		"dst[i][k] = panel[2*dims][k] - min(Σⱼ (x[i][j]*panel[2*j][k] + panel[2*j+1][k])², maxDistance)/2")
 	limit, minusHalf := g.constant(maxDistance), g.constant(-0.5)
-	g.overPanel(2,
+	ahead := pointer("ahead")
+	prefetch := func() {
+		x86.PREFETCHT1(at(ahead, 0))
+		advance(ahead, 32)
+	}
+	g.overPanel(2, prefetch,
 		func(sum, x, z op, panel func(int) op) {
 			if z != x {
 				x86.VMOVAPS(x, z)
