@@ -99,7 +99,7 @@ type ReportConfig struct {
 	// PruneOn, unless nil, adds the pruning curve, which trains on this set again several times.
 	PruneOn *dataset.Set
 	// Rescored is how many of each class's best windows in a photo are scored
-	// again as their patches are dropped. 0 is 100, and fewer if there are many classes.
+	// again as their patches are dropped. 0 is 60, and fewer if there are many classes.
 	Rescored int
 
 	Run // WorkDir and Memory are the pruning curve's

@@ -40,7 +40,7 @@ func (a *app) explainCommand() *cobra.Command {
 	flags.StringVar(&f.model, "model", "", "a detector (default the built-in one, for pedestrians)")
 	flags.StringVar(&f.out, "out", "", "the folder to write")
 	flags.StringVar(&f.config.Compare, "compare", "", `another detector's results: JSON Lines like fv detect's, with a "component" number on each detection`)
-	flags.IntVar(&f.config.Rescored, "rescored", 0, "windows of each class and photo that patch sparsity is measured on (default 100, fewer with many classes)")
+	flags.IntVar(&f.config.Rescored, "rescored", 0, "windows of each class and photo that patch sparsity is measured on (default 60, fewer with many classes)")
 	flags.BoolVar(&f.pruning, "pruning", false, "add the pruning curve, which takes several times as long as training")
 	flags.StringVar(&f.trainSplit, "train-split", "trainval", "the images that the pruning curve trains on")
 	flags.StringVar(&f.config.WorkDir, "work", "", "keep the pruning curve's steps in this folder, and resume from them")

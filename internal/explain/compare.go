@@ -161,13 +161,13 @@ func (c *classJob) drawComponents(ctx context.Context, ours *image.RGBA, rivals 
 	for _, component := range slices.Sorted(maps.Keys(pictures)) {
 		count := len(pictures[component])
 		c.out.Components = append(c.out.Components, Component{component, count})
-		tiles = append(tiles, figure.Label(figure.Mean(pictures[component]), fmt.Sprintf("no. %d: %d", component, count)))
+		tiles = append(tiles, figure.Label(figure.Vivid(figure.Mean(pictures[component], pictures[component][0].Rect)), fmt.Sprintf("component %d", component), fmt.Sprintf("mean of %d", count)))
 	}
 	sheet := figure.Label(figure.Grid(tiles, clusters, 8), "the other detector's components")
 	if ours != nil {
 		sheet = figure.Stack(20, sheet, figure.Label(ours, "this detector's clusters"))
 	}
 	return c.add("components", "Comparison with another detector", sheet, fmt.Sprintf(
-		"The other detector's %d best detections, averaged by the component that made each and framed as ours are; under each mean are the component's number and size. "+
+		"The other detector's %d best detections, averaged by the component that made each and framed as ours are. "+
 			"A mixture knows one appearance for each component, where this detector has several for each cell.", total))
 }

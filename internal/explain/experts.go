@@ -157,10 +157,8 @@ func (c *classJob) locator(views []view, cell int) *image.RGBA {
 	for _, v := range views {
 		pictures = append(pictures, v.picture)
 	}
-	grid, mean := c.model.Recipe.Grid, figure.Mean(pictures)
-	size := mean.Rect.Size().Div(2 * grid)
-	small := figure.Resize(mean, size.Mul(grid))
-	corner := image.Pt(cell%grid*size.X, cell/grid*size.Y)
-	figure.Outline(small, image.Rectangle{corner, corner.Add(size)}, color.RGBA{230, 20, 40, 255})
+	grid, mean := c.model.Recipe.Grid, figure.Vivid(figure.Mean(pictures, pictures[0].Rect))
+	small := figure.Resize(mean, mean.Rect.Size().Div(2*grid).Mul(grid))
+	figure.Outline(small, regionOf(small.Rect, 1+cell, grid), color.RGBA{230, 20, 40, 255})
 	return small
 }

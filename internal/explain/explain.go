@@ -141,7 +141,8 @@ func (j *job) warn(r *Report, err error) {
 }
 
 func (j *job) save(f Figure, img *image.RGBA) error {
-	return outfile.Write(filepath.Join(j.dir, filepath.FromSlash(f.File)), func(w io.Writer) error { return png.Encode(w, figure.Frame(img, 8)) })
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	return outfile.Write(filepath.Join(j.dir, filepath.FromSlash(f.File)), func(w io.Writer) error { return encoder.Encode(w, figure.Frame(img, 8)) })
 }
 
 func (j *job) finish(r *Report) error {

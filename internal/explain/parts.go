@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/backend"
 	"github.com/fishervec/fishervec/internal/detector"
 	"github.com/fishervec/fishervec/internal/explain/figure"
@@ -71,14 +70,14 @@ func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) 
 	means := make([][]*image.RGBA, len(c.out.Parts))
 	c.detector.Device().Pool().For(len(means), func(region int) {
 		for _, members := range cluster(cosines(r, views, region), clusters, rand.New(rand.NewPCG(c.Seed, uint64(region)))) {
-			group, mean := summarize(views, members)
+			group, mean := summarize(views, members, regionOf(views[0].picture.Rect, region, r.Grid))
 			c.out.Parts[region], means[region] = append(c.out.Parts[region], group), append(means[region], mean)
 		}
 	})
 	var tiles []*image.RGBA
 	correct := 0
 	for i, g := range c.out.Parts[0] {
-		tiles = append(tiles, figure.Label(means[0][i], fmt.Sprintf("%d, %d correct", g.Detections, g.Correct)))
+		tiles = append(tiles, figure.Label(means[0][i], fmt.Sprintf("mean of %d", g.Detections), fmt.Sprintf("%d correct", g.Correct)))
 		correct += g.Correct
 	}
 	if correct < fewCorrect {
@@ -86,8 +85,8 @@ func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) 
 	}
 	whole := figure.Grid(tiles, clusters, 8)
 	err := c.add("parts-window", "Parts: the whole window", whole, fmt.Sprintf(
-		"The %d best detections, clustered by k-means on the Fisher vector of the whole window. Each picture is the mean of one cluster; "+
-			"under it are the cluster's size and how many of those are correct. A sharp picture is one appearance that the detector knows.", len(views)))
+		"The %d best detections, clustered by k-means on the Fisher vector of the whole window. Each picture is the mean of one cluster, "+
+			"with its contrast raised. A sharp picture is one appearance that the detector knows.", len(views)))
 	if err != nil {
 		return err
 	}
@@ -100,7 +99,16 @@ func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) 
 	return c.drawComponents(ctx, whole, rivals)
 }
 
-func summarize(views []view, members []int) (Group, *image.RGBA) {
+// regionOf cuts a region out of a picture whose sides are whole cells.
+func regionOf(picture image.Rectangle, region, grid int) image.Rectangle {
+	if region == 0 {
+		return picture
+	}
+	size := picture.Size().Div(grid)
+	return image.Rectangle{Max: size}.Add(image.Pt((region-1)%grid*size.X, (region-1)/grid*size.Y))
+}
+
+func summarize(views []view, members []int, part image.Rectangle) (Group, *image.RGBA) {
 	group := Group{Detections: len(members)}
 	var pictures []*image.RGBA
 	for _, i := range members {
@@ -108,10 +116,10 @@ func summarize(views []view, members []int) (Group, *image.RGBA) {
 			group.Correct++
 		}
 	}
-	return group, figure.Mean(pictures)
+	return group, figure.Vivid(figure.Mean(pictures, part))
 }
 
-// cellSheet cuts each cell out of its clusters' mean windows.
+// cellSheet lays out each cell's means where the cell is in the window.
 func (c *classJob) cellSheet(means [][]*image.RGBA) *image.RGBA {
 	const sheetWidth, gap, maxPanel = 980, 20, 300
 	grid, columns := c.model.Recipe.Grid, clusters/2
@@ -124,9 +132,7 @@ func (c *classJob) cellSheet(means [][]*image.RGBA) *image.RGBA {
 	for cell, pictures := range means {
 		var tiles []*image.RGBA
 		for i, mean := range pictures {
-			w, h, x, y := float64(mean.Rect.Dx()/grid), float64(mean.Rect.Dy()/grid), float64(cell%grid), float64(cell/grid)
-			part := figure.Crop(mean, dataset.Box{X0: x * w, Y0: y * h, X1: (x + 1) * w, Y1: (y + 1) * h}, size)
-			tiles = append(tiles, figure.Label(part, strconv.Itoa(c.out.Parts[1+cell][i].Detections)))
+			tiles = append(tiles, figure.Label(figure.Resize(mean, size), strconv.Itoa(c.out.Parts[1+cell][i].Detections)))
 		}
 		panels = append(panels, figure.Grid(tiles, columns, 2))
 	}

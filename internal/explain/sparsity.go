@@ -19,8 +19,8 @@ import (
 // Pooling again on the host is slow, so it has a budget.
 const (
 	thinnedPhotos            = 500
-	rescoredInPhoto          = 300 // by all classes together
-	minRescored, maxRescored = 20, 100
+	rescoredInPhoto          = 240 // by all classes together
+	minRescored, maxRescored = 20, 60
 )
 
 func droppedShares() []float64 {

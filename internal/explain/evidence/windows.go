@@ -63,15 +63,12 @@ func (p *Patches) Thin(class *detector.Class, windows []dataset.Box, dropped []f
 		var members []member
 		for j := range windows {
 			members = c.members(members[:0], p.recipe.Windows(windows[j:j+1]))
-			weakestFirst := ranker.rank(members)
 			// Adding the strongest first passes through every share in one pooling.
 			pool.empty()
-			for i, share := range slices.Backward(dropped) {
-				weak := int(share * float64(len(members)))
-				for _, key := range weakestFirst[weak:] {
-					pool.add(members[uint32(key)])
+			for i, tier := range slices.Backward(ranker.tiers(members, dropped)) {
+				for _, m := range tier {
+					pool.add(m)
 				}
-				weakestFirst = weakestFirst[:weak]
 				margins[i][j] += pool.score()
 			}
 		}
@@ -91,8 +88,9 @@ func newRanker(p *pool) *ranker {
 	return &ranker{pool: p, strengths: make([]float32, len(p.centres)*cells)}
 }
 
-// rank returns keys whose low halves are indices into members, weakest first.
-func (r *ranker) rank(members []member) []uint64 {
+// tiers returns, for each share, the members that outlast it but not the next.
+// They keep their order, so that pooling walks forward through memory.
+func (r *ranker) tiers(members []member, dropped []float64) [][]member {
 	r.keys = r.keys[:0]
 	for i, m := range members {
 		known := &r.strengths[m.cell*len(r.centres)+m.patch]
@@ -102,7 +100,19 @@ func (r *ranker) rank(members []member) []uint64 {
 		r.keys = append(r.keys, uint64(math.Float32bits(*known))<<32|uint64(i))
 	}
 	slices.Sort(r.keys)
-	return r.keys
+	outlasted, weak := make([]uint8, len(members)), len(members)
+	tiers := make([][]member, len(dropped)+1)
+	for i, share := range slices.Backward(dropped) {
+		tier := r.keys[int(share*float64(len(members))):weak]
+		for _, key := range tier {
+			outlasted[uint32(key)] = uint8(i + 1)
+		}
+		tiers[i+1], weak = make([]member, 0, len(tier)), weak-len(tier)
+	}
+	for i, m := range members {
+		tiers[outlasted[i]] = append(tiers[outlasted[i]], m)
+	}
+	return tiers[1:]
 }
 
 func (r *ranker) strength(m member) float32 {

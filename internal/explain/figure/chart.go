@@ -56,7 +56,7 @@ type Series struct {
 func (a Axes) Lines(series ...Series) (*image.RGBA, error) {
 	p := a.newPlot()
 	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{225}, color.Gray{225}
+	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{170}, color.Gray{170}
 	p.Add(grid)
 	for i, s := range series {
 		line, marks, err := plotter.NewLinePoints(s.Points)
@@ -79,19 +79,19 @@ func (a Axes) Lines(series ...Series) (*image.RGBA, error) {
 
 // Map fills the axes with a picture, whose pixels stay sharp.
 func (a Axes) Map(img image.Image) *image.RGBA {
-	p := a.newPlot()
-	p.Add(sharp{img})
-	return a.render(p)
+	p, area := a.newPlot(), &dataArea{}
+	p.Add(area)
+	out := a.render(p)
+	height := float64(a.Size.Y)
+	box := dataset.Box{X0: float64(area.Min.X), Y0: height - float64(area.Max.Y), X1: float64(area.Max.X), Y1: height - float64(area.Min.Y)}
+	draw.NearestNeighbor.Scale(out, Rectangle(box), img, img.Bounds(), draw.Src, nil)
+	return out
 }
 
-type sharp struct{ image.Image }
+// dataArea learns where a plot's data goes.
+type dataArea struct{ vg.Rectangle }
 
-func (s sharp) Plot(c vgdraw.Canvas, _ *plot.Plot) {
-	size := c.Size()
-	enlarged := image.NewRGBA(Rectangle(dataset.Box{X1: max(float64(size.X), 1), Y1: max(float64(size.Y), 1)}))
-	draw.NearestNeighbor.Scale(enlarged, enlarged.Rect, s.Image, s.Bounds(), draw.Src, nil)
-	c.DrawImage(c.Rectangle, enlarged)
-}
+func (d *dataArea) Plot(c vgdraw.Canvas, _ *plot.Plot) { d.Rectangle = c.Rectangle }
 
 func (a Axes) newPlot() *plot.Plot {
 	p := plot.New()

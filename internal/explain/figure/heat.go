@@ -34,8 +34,8 @@ func (h *Heat) pixels(b dataset.Box) image.Rectangle {
 	return r.Intersect(image.Rectangle{Max: h.size})
 }
 
-// Add spreads each patch's contribution evenly over its part of the window. The
-// map's mean over the window is then their sum, whatever the window's size.
+// Add spreads each patch's contribution evenly over its part of the window. A value
+// is what a hundredth of the window adds, so windows of all sizes share a scale.
 // Where windows overlap, the stronger value shows.
 func (h *Heat) Add(window dataset.Box, patches iter.Seq2[dataset.Box, float64]) {
 	w := h.pixels(window)
@@ -44,7 +44,7 @@ func (h *Heat) Add(window dataset.Box, patches iter.Seq2[dataset.Box, float64]) 
 	sums := make([]float64, stride*(w.Dy()+1))
 	for box, contribution := range patches {
 		if r := h.pixels(box).Intersect(w).Sub(w.Min); !r.Empty() {
-			v := contribution * float64(w.Dx()*w.Dy()) / float64(r.Dx()*r.Dy())
+			v := contribution * float64(w.Dx()*w.Dy()) / 100 / float64(r.Dx()*r.Dy())
 			sums[r.Min.Y*stride+r.Min.X] += v
 			sums[r.Min.Y*stride+r.Max.X] -= v
 			sums[r.Max.Y*stride+r.Min.X] -= v
@@ -63,24 +63,21 @@ func (h *Heat) Add(window dataset.Box, patches iter.Seq2[dataset.Box, float64]) 
 	}
 }
 
-// Draw returns img in grey under the map and the detections, with a colour bar below. The image stays at the top left.
+// Draw returns img in grey, tinted by the map, with the detections and a colour bar below. The image stays at the top left.
 func (h *Heat) Draw(img image.Image, found []dataset.Detection) *image.RGBA {
-	const opacity = 210 // at the scale's ends
-	picture := raster.Fit(img, 0)
-	for i, grey := range raster.Grey(picture) {
-		pale := uint8(50 + 205*grey)
-		picture.Pix[4*i], picture.Pix[4*i+1], picture.Pix[4*i+2] = pale, pale, pale
+	const darkest = 0.4 // Shadows are lifted, so that a tint shows in them.
+	scale, picture := Diverging(h.values), raster.Fit(img, 0)
+	greys, tints := raster.Grey(picture), scale.Paint(h.values, h.size.X)
+	draw.ApproxBiLinear.Scale(picture, picture.Rect, tints, tints.Rect, draw.Src, nil)
+	for i, grey := range greys {
+		for c := 4 * i; c < 4*i+3; c++ {
+			picture.Pix[c] = uint8(float32(picture.Pix[c]) * (darkest + (1-darkest)*grey))
+		}
 	}
-	scale := Diverging(h.values)
-	colours := scale.Paint(h.values, h.size.X)
-	for i, v := range h.values {
-		colours.Pix[4*i+3] = uint8(opacity * math.Sqrt(min(math.Abs(v)/scale.high, 1)))
-	}
-	draw.ApproxBiLinear.Scale(picture, picture.Rect, colours, colours.Rect, draw.Over, nil)
 
 	size := picture.Rect.Size()
 	zoom := max(1, size.X/heatSide)
-	bar, gap := scale.bar("log-odds from patches: against (blue), for (red)", zoom), 8*zoom
+	bar, gap := scale.bar("log-odds from each 1% of the window", zoom), 8*zoom
 	out := blank(image.Pt(max(size.X, bar.Rect.Dx()), size.Y+gap+bar.Rect.Dy()))
 	paste(out, image.Point{}, overlay.Draw(picture, found))
 	paste(out, image.Pt((out.Rect.Dx()-bar.Rect.Dx())/2, size.Y+gap), bar)

@@ -69,11 +69,11 @@ func (s Scale) bar(title string, zoom int) *image.RGBA {
 	out, left := blank(image.Pt(width, thickness+2*line+6*zoom)), (width-length)/2
 	value := func(x int) float64 { return s.low + (s.high-s.low)*float64(x)/float64(length) }
 	for x := range length + 1 {
-		Fill(out, image.Rect(left+x, 0, left+x+1, thickness), s.At(value(x)))
+		fill(out, image.Rect(left+x, 0, left+x+1, thickness), s.At(value(x)))
 	}
 	for i := range ticks {
 		x := length * i / (ticks - 1)
-		Fill(out, image.Rect(left+x, thickness, left+x+zoom, thickness+3*zoom), color.Black)
+		fill(out, image.Rect(left+x, thickness, left+x+zoom, thickness+3*zoom), color.Black)
 		tick := s.low + (s.high-s.low)*(float64(i)/(ticks-1))
 		write(out, face, strconv.FormatFloat(tick, 'g', 3, 64), left+x, thickness+line-2*zoom)
 	}

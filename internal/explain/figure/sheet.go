@@ -21,12 +21,11 @@ const (
 
 func blank(size image.Point) *image.RGBA {
 	img := image.NewRGBA(image.Rectangle{Max: size})
-	Fill(img, img.Rect, color.White)
+	fill(img, img.Rect, color.White)
 	return img
 }
 
-// Fill paints a rectangle.
-func Fill(dst *image.RGBA, r image.Rectangle, c color.Color) {
+func fill(dst *image.RGBA, r image.Rectangle, c color.Color) {
 	draw.Draw(dst, r, image.NewUniform(c), image.Point{}, draw.Over)
 }
 
@@ -36,7 +35,7 @@ func Outline(dst *image.RGBA, r image.Rectangle, c color.Color) {
 		image.Rect(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+2), image.Rect(r.Min.X, r.Max.Y-2, r.Max.X, r.Max.Y),
 		image.Rect(r.Min.X, r.Min.Y, r.Min.X+2, r.Max.Y), image.Rect(r.Max.X-2, r.Min.Y, r.Max.X, r.Max.Y),
 	} {
-		Fill(dst, edge, c)
+		fill(dst, edge, c)
 	}
 }
 
@@ -49,23 +48,50 @@ func Crop(src *image.RGBA, box dataset.Box, size image.Point) *image.RGBA {
 	out := image.NewRGBA(image.Rectangle{Max: size})
 	if box.Area() > 0 {
 		x, y := float64(size.X)/box.Width(), float64(size.Y)/box.Height()
-		draw.BiLinear.Transform(out, f64.Aff3{x, 0, -x * box.X0, 0, y, -y * box.Y0}, src, src.Rect, draw.Src, nil)
+		resampler := draw.ApproxBiLinear // It reads four pixels, which is too few only when shrinking much.
+		if min(x, y) < 0.5 {
+			resampler = draw.BiLinear
+		}
+		resampler.Transform(out, f64.Aff3{x, 0, -x * box.X0, 0, y, -y * box.Y0}, src, src.Rect, draw.Src, nil)
 	}
 	return out
 }
 
-// Mean averages images of one size, each pixel over the images that cover it.
-func Mean(images []*image.RGBA) *image.RGBA {
-	out := image.NewRGBA(images[0].Rect)
+// Mean averages a part of some images, each pixel over the images that cover it.
+func Mean(images []*image.RGBA, part image.Rectangle) *image.RGBA {
+	out := image.NewRGBA(image.Rectangle{Max: part.Size()})
 	sums := make([]int, len(out.Pix))
 	for _, img := range images {
-		for i, v := range img.Pix {
-			sums[i] += int(v)
+		for y := range part.Dy() {
+			row := sums[y*out.Stride:][:out.Stride]
+			for i, v := range img.Pix[img.PixOffset(part.Min.X, part.Min.Y+y):][:len(row)] {
+				row[i] += int(v)
+			}
 		}
 	}
 	for i, sum := range sums {
 		if cover := sums[i|3]; cover > 0 {
 			out.Pix[i] = uint8((255*sum + cover/2) / cover)
+		}
+	}
+	return out
+}
+
+// Vivid raises a mean image's contrast, which averaging takes away, by at most a factor of two.
+func Vivid(img *image.RGBA) *image.RGBA {
+	low, high := 255.0, 0.0
+	for i, v := range img.Pix {
+		if i%4 < 3 && img.Pix[i|3] > 0 {
+			low, high = min(low, float64(v)), max(high, float64(v))
+		}
+	}
+	gain := min(255/max(high-low, 1), 2)
+	reach := gain * (high - low) / 2
+	middle := min(max((low+high)/2, reach), 255-reach)
+	out := image.NewRGBA(img.Rect)
+	for i, v := range img.Pix {
+		if out.Pix[i] = v; i%4 < 3 && img.Pix[i|3] > 0 {
+			out.Pix[i] = uint8(math.Round(middle + gain*(float64(v)-(low+high)/2)))
 		}
 	}
 	return out
@@ -118,6 +144,14 @@ func Stack(gap int, parts ...*image.RGBA) *image.RGBA {
 		paste(out, image.Pt((size.X-p.Rect.Dx())/2, y), p)
 		y += gap + p.Rect.Dy()
 	}
+	return out
+}
+
+// Backed shows in grey where a crop reached past its photo.
+func Backed(img *image.RGBA) *image.RGBA {
+	out := image.NewRGBA(img.Rect)
+	fill(out, out.Rect, color.Gray{225})
+	paste(out, image.Point{}, img)
 	return out
 }
 
