@@ -196,7 +196,7 @@ func (e *Embedder) cells(p patches, grid int) ([]backend.Statistics, error) {
 		window = &backend.Windows{Grid: grid}
 		window.Add(0, 0, p.width, p.height)
 	}
-	return e.loaded.Statistics(p.Source, e.config.Encoding.assignment(), window)
+	return e.loaded.Statistics(p.Source, e.config.Encoding.assignment(p.Source), window)
 }
 
 // coarsen adds up the cells of a grid into those of one that divides it.

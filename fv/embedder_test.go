@@ -153,6 +153,16 @@ func TestEncodingsByHand(t *testing.T) {
 	}
 }
 
+func TestAFaintPosteriorSurvivesTheSquareRoot(t *testing.T) {
+	m := backend.Mixture{
+		Weights:   []float32{0.5, 0.5},
+		Means:     backend.Matrix{Rows: 2, Cols: 1, Data: []float32{0, 6}},
+		Variances: backend.Matrix{Rows: 2, Cols: 1, Data: []float32{1, 1}},
+	}
+	e := kept(t)(newEmbedder(autoDevice(t, 0), Config{Features: Features{Descriptor: Custom}, Encoding: Encoding{Method: BagOfWords}}, nil, m))
+	assert.InEpsilon(t, math.Exp(-9), embedOne(t, e, Input{Descriptors: Matrix{1, 1, []float32{0}}})[1], 1e-3)
+}
+
 func TestIntraNormalisedFisherHasEqualBlocks(t *testing.T) {
 	v := embedOne(t, smallEmbedder(t, autoDevice(t, 0), Encoding{Intra: true}), Input{Image: rectangles(3, 60, 50)})
 	const k, d = 3, 5

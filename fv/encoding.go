@@ -76,11 +76,18 @@ func (e Encoding) resolve() (Encoding, error) {
 	)
 }
 
-func (e Encoding) assignment() backend.Assignment {
-	if e.Hard {
+// faintPosterior is the cut-off where descriptors may be few. A Gaussian can
+// then have nothing but faint posteriors, and the square root of 1e-6 is 1e-3.
+const faintPosterior = 1e-12
+
+func (e Encoding) assignment(src backend.Source) backend.Assignment {
+	switch {
+	case e.Hard:
 		return backend.Assignment{}
+	case src.Image != nil:
+		return backend.Assignment{Soft: true, MinPosterior: backend.NegligiblePosterior}
 	}
-	return backend.Assignment{Soft: true, MinPosterior: backend.NegligiblePosterior}
+	return backend.Assignment{Soft: true, MinPosterior: faintPosterior}
 }
 
 // parts is the length of a region's three parts.

@@ -79,7 +79,7 @@ const (
 	// DenseRootSIFT is the square root of DenseSIFT divided by its sum.
 	DenseRootSIFT Descriptor = "dense-rootsift"
 	// KeypointSIFT is SIFT from 0 to 255 at difference-of-Gaussian keypoints,
-	// as scikit-image computes it. It is the one that withstands rotation.
+	// as scikit-image computes it. Unlike dense SIFT, it withstands rotation.
 	KeypointSIFT Descriptor = "keypoint-sift"
 	// KeypointRootSIFT is the square root of KeypointSIFT divided by its sum.
 	KeypointRootSIFT Descriptor = "keypoint-rootsift"

@@ -91,7 +91,7 @@ func TestShardsMakeUpTheWhole(t *testing.T) {
 	require.NoError(t, os.WriteFile("list.txt", []byte(strings.Join(a.photos, "\r\n")), 0o666))
 	a.fv(0, "embed photos --out all.npy")
 	shape, want, wantNames := a.rows("all.npy")
-	assert.Equal(t, []int{5, 2*64*64 + 64}, shape)
+	assert.Equal(t, []int{5, 2*128*64 + 128}, shape)
 	assert.Equal(t, a.photos, wantNames)
 
 	var values []float32
@@ -164,8 +164,8 @@ func TestSearchNoticesRowsFromAnotherEmbedder(t *testing.T) {
 	assert.NotContains(t, errs, "warning")
 	_, errs = a.fv(0, search)
 	assert.Contains(t, errs, "is not what that file gives now")
-	_, errs = a.fv(1, search+" --encoding vlad")
-	assert.Contains(t, errs, "v.npy: its shape is [5 8256]")
+	_, errs = a.fv(1, search+" --encoding bow")
+	assert.Contains(t, errs, "v.npy: its shape is [5 16512]")
 	require.NoError(t, os.WriteFile("v.names.txt", []byte("one\n"), 0o666))
 	_, errs = a.fv(1, search)
 	assert.Contains(t, errs, "5 rows, and v.names.txt has 1 names")

@@ -39,7 +39,8 @@ func (f *encodingFlags) over(e fv.Encoding) (fv.Encoding, error) {
 	if f.given("hard") {
 		e.Hard = v.Hard
 	}
-	if f.given("intra") {
+	// A bag of words cannot take over the model's intra-normalisation.
+	if f.given("intra") || v.Method == fv.BagOfWords {
 		e.Intra = v.Intra
 	}
 	if f.given("pyramid") {

@@ -15,8 +15,8 @@ func (a *app) similarityCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "similarity [--model MODEL] A B",
 		Short: "Say how alike two images are",
-		Long: "Compare two images, or two .npy files of descriptors. Cosine is 1 for the same picture\n" +
-			"and near 0 for unrelated ones; euclidean and l1 are distances, 0 for the same picture.",
+		Long: "Compare two images, or two .npy files of descriptors. Cosine is 1 for the same picture,\n" +
+			"and less for others; euclidean and l1 are distances, 0 for the same picture.",
 		Args: cobra.ExactArgs(2),
 		RunE: a.onDevice(func(ctx context.Context, dev *fv.Device, args []string) error {
 			e, err := embedder.load(dev)

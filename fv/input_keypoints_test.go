@@ -1,0 +1,48 @@
+package fv
+
+import (
+	"image"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestKeypointsFindATurnedImage(t *testing.T) {
+	const side = 96
+	originals := []image.Image{rectangles(1, side, side), rectangles(2, side, side), rectangles(3, side, side), rectangles(4, side, side)}
+	for _, descriptor := range []Descriptor{KeypointSIFT, KeypointRootSIFT} {
+		e := kept(t)(Learn(t.Context(), autoDevice(t, 0), Images(originals...), Config{Components: 8, PCADims: 24, Features: Features{Descriptor: descriptor}}))
+		collection, err := e.EmbedAll(t.Context(), Images(originals...))
+		require.NoError(t, err)
+		for i, original := range originals {
+			turned := image.NewGray(original.Bounds())
+			for p := range turned.Pix {
+				turned.Set(p%side, p/side, original.At(p/side, side-1-p%side))
+			}
+			ranked, err := Cosine.Rank(embedOne(t, e, Input{Image: turned}), collection)
+			require.NoError(t, err)
+			assert.Equal(t, i, ranked[0].Index)
+			assert.Greater(t, ranked[0].Score, 0.5)
+		}
+		_, err = e.Embed(t.Context(), image.NewGray(image.Rect(0, 0, side, side)))
+		assert.ErrorIs(t, err, ErrNoDescriptors)
+	}
+}
+
+func TestKeypointRootSIFTIsTheRootOfSIFTsShares(t *testing.T) {
+	describe := func(d Descriptor) patches {
+		p, err := Features{Descriptor: d, MaxSide: 500}.imagePatches(rectangles(1, 80, 40), nil)
+		require.NoError(t, err)
+		return p
+	}
+	raw, root := describe(KeypointSIFT), describe(KeypointRootSIFT)
+	require.Len(t, raw.Centres, raw.Descriptors.Rows)
+	var sum float32
+	for _, v := range raw.Descriptors.Row(0) {
+		sum += v
+	}
+	for i, v := range root.Descriptors.Row(0) {
+		assert.InDelta(t, raw.Descriptors.Row(0)[i], v*v*sum, 1e-3)
+	}
+}
