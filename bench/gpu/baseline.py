@@ -23,7 +23,9 @@ class Mixture:
     def __init__(self, tensors: dict[str, Tensor], name: str) -> None:
         self.means, variances = tensors[f"{name}.means"], tensors[f"{name}.variances"]
         self.precisions = variances.rsqrt()
-        self.factors = torch.cat([self.means / variances, -0.5 / variances], 1).T.contiguous()
+        self.factors = torch.cat(
+            [self.means / variances, -0.5 / variances], 1
+        ).T.contiguous()
         spread = (self.means**2 / variances + (2 * math.pi * variances).log()).sum(1)
         self.constants = tensors[f"{name}.weights"].log() - spread / 2
 
@@ -38,7 +40,12 @@ class Detector:
         self.mixture = Mixture(tensors, "gmm")
         self.components, dims = self.mixture.means.shape
         self.bias = tensors["svm.bias"]
-        self.weights = tensors["svm.weights"].view(len(self.bias), -1, 2 * dims).permute(1, 2, 0).contiguous()
+        self.weights = (
+            tensors["svm.weights"]
+            .view(len(self.bias), -1, 2 * dims)
+            .permute(1, 2, 0)
+            .contiguous()
+        )
 
     def quantise(self, descriptors: Tensor) -> tuple[Tensor, Tensor]:
         """Each patch's Gaussian and point-wise vector, without the prior, which normalisation cancels."""
@@ -47,7 +54,9 @@ class Detector:
         z = (x - self.mixture.means[gaussians]) * self.mixture.precisions[gaussians]
         return gaussians, torch.cat([z, (z * z - 1) * math.sqrt(0.5)], 1)
 
-    def pool(self, gaussians: Tensor, vectors: Tensor, centres: Tensor, edges: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def pool(
+        self, gaussians: Tensor, vectors: Tensor, centres: Tensor, edges: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """The non-empty blocks alone: each one's window, index and unit vector."""
         grid = edges.shape[2] - 1
         x, y = centres.T.contiguous()
@@ -62,37 +71,67 @@ class Detector:
                 keys.add_(position >= edges[:, axis, edge][window], alpha=step)
         keys, order = keys.sort()
         cell_keys, cells = sum_runs(keys, patch[order], vectors)
-        root_keys, roots = sum_runs(cell_keys // grid**2, torch.arange(len(cells)), cells)
+        root_keys, roots = sum_runs(
+            cell_keys // grid**2, torch.arange(len(cells)), cells
+        )
         pairs = torch.cat([root_keys, cell_keys // grid**2]).long()
         regions = torch.cat([torch.zeros_like(root_keys), 1 + cell_keys % grid**2])
         blocks = regions * self.components + pairs % self.components
         return pairs // self.components, blocks, normalize(torch.cat([roots, cells]))
 
-    def dots_dense(self, windows: int, window: Tensor, block: Tensor, values: Tensor) -> Tensor:
+    def dots_dense(
+        self, windows: int, window: Tensor, block: Tensor, values: Tensor
+    ) -> Tensor:
         dense = values.new_zeros(len(self.weights), windows, values.shape[1])
         dense[block, window] = values
         return torch.bmm(dense, self.weights).sum(0)
 
-    def dots_packed(self, windows: int, window: Tensor, block: Tensor, values: Tensor) -> Tensor:
+    def dots_packed(
+        self, windows: int, window: Tensor, block: Tensor, values: Tensor
+    ) -> Tensor:
         """Packs each block's windows together, so that the batched product is only as tall as the fullest."""
         present = torch.zeros(len(self.weights), windows, dtype=torch.int32)
         present[block, window] = 1
         rank = present.cumsum(1)[block, window] - 1
-        packed = values.new_empty(len(self.weights), int(rank.max()) + 1, values.shape[1])
+        packed = values.new_empty(
+            len(self.weights), int(rank.max()) + 1, values.shape[1]
+        )
         packed[block, rank] = values
-        return values.new_zeros(windows, len(self.bias)).index_add_(0, window, torch.bmm(packed, self.weights)[block, rank])
+        return values.new_zeros(windows, len(self.bias)).index_add_(
+            0, window, torch.bmm(packed, self.weights)[block, rank]
+        )
 
-    def score(self, packed: bool, gaussians: Tensor, vectors: Tensor, centres: Tensor, edges: Tensor) -> Tensor:
+    def score(
+        self,
+        packed: bool,
+        gaussians: Tensor,
+        vectors: Tensor,
+        centres: Tensor,
+        edges: Tensor,
+    ) -> Tensor:
         window, block, values = self.pool(gaussians, vectors, centres, edges)
-        dots = (self.dots_packed if packed else self.dots_dense)(len(edges), window, block, values)
-        counts = values.new_zeros(len(edges)).index_add_(0, window, values.new_ones(len(window)))
-        return torch.addcmul(self.bias, dots, counts.clamp(min=1).rsqrt()[:, None]).cpu()
+        dots = (self.dots_packed if packed else self.dots_dense)(
+            len(edges), window, block, values
+        )
+        counts = values.new_zeros(len(edges)).index_add_(
+            0, window, values.new_ones(len(window))
+        )
+        return torch.addcmul(
+            self.bias, dots, counts.clamp(min=1).rsqrt()[:, None]
+        ).cpu()
 
     def scene(self, sift: DenseSIFT, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.quantise(sift(pixels.to(self.bias.device, non_blocking=True)))
 
-    def detect(self, packed: bool, sift: DenseSIFT, pixels: Tensor, edges: Tensor) -> Tensor:
-        return self.score(packed, *self.scene(sift, pixels), sift.centres, edges.to(self.bias.device, non_blocking=True))
+    def detect(
+        self, packed: bool, sift: DenseSIFT, pixels: Tensor, edges: Tensor
+    ) -> Tensor:
+        return self.score(
+            packed,
+            *self.scene(sift, pixels),
+            sift.centres,
+            edges.to(self.bias.device, non_blocking=True),
+        )
 
 
 def sum_runs(keys: Tensor, rows: Tensor, table: Tensor) -> tuple[Tensor, Tensor]:
@@ -105,7 +144,11 @@ def em_step(mixture: Mixture, x_and_squares: Tensor) -> dict[str, Tensor]:
     posteriors = mixture.log_densities(x_and_squares).softmax(1)
     mass = posteriors.sum(0)
     means, squares = (posteriors.T @ x_and_squares / mass[:, None]).chunk(2, 1)
-    step = {"weights": mass / len(x_and_squares), "means": means, "variances": squares - means**2 + 1e-6}
+    step = {
+        "weights": mass / len(x_and_squares),
+        "means": means,
+        "variances": squares - means**2 + 1e-6,
+    }
     return {name: value.cpu() for name, value in step.items()}
 
 
@@ -140,24 +183,50 @@ def compare_detection(tensors: dict[str, Tensor], repeats: int) -> dict[str, flo
     ours = torch.cat([tensors[f"scores.{i}"].cpu() for i in range(count)])
     for packed in (False, True):
         # A patch that is nearly tied between two Gaussians may go either way, and moves its windows' scores.
-        errors = (torch.cat([detector.detect(packed, *photo) for photo in photos]) - ours).abs()
+        errors = (
+            torch.cat([detector.detect(packed, *photo) for photo in photos]) - ours
+        ).abs()
         check("scores of unit variance, median error", float(errors.median()), 1e-4)
-        check("scores of unit variance, share off by over 0.05", float((~(errors <= 0.05)).float().mean()), 0.01)
+        check(
+            "scores of unit variance, share off by over 0.05",
+            float((~(errors <= 0.05)).float().mean()),
+            0.01,
+        )
 
-    scenes = [(*detector.scene(sift, pixels), sift.centres, tensors[f"edges.{i}"]) for i, (sift, pixels, _) in enumerate(photos)]
+    scenes = [
+        (*detector.scene(sift, pixels), sift.centres, tensors[f"edges.{i}"])
+        for i, (sift, pixels, _) in enumerate(photos)
+    ]
     ways = (False, True)
     return {
-        "pixels to scores": min(milliseconds(repeats, [partial(detector.detect, way, *p) for p in photos]) for way in ways),
-        "pixels to scene": milliseconds(repeats, [partial(detector.scene, sift, pixels) for sift, pixels, _ in photos]),
-        "pool and score, 20 classes": min(milliseconds(repeats, [partial(detector.score, way, *s) for s in scenes]) for way in ways),
+        "pixels to scores": min(
+            milliseconds(repeats, [partial(detector.detect, way, *p) for p in photos])
+            for way in ways
+        ),
+        "pixels to scene": milliseconds(
+            repeats,
+            [partial(detector.scene, sift, pixels) for sift, pixels, _ in photos],
+        ),
+        "pool and score, 20 classes": min(
+            milliseconds(repeats, [partial(detector.score, way, *s) for s in scenes])
+            for way in ways
+        ),
     }
 
 
 def compare_em(tensors: dict[str, Tensor], repeats: int) -> dict[str, float]:
-    step = partial(em_step, Mixture(tensors, "em"), torch.cat([tensors["samples"], tensors["samples"] ** 2], 1))
+    step = partial(
+        em_step,
+        Mixture(tensors, "em"),
+        torch.cat([tensors["samples"], tensors["samples"] ** 2], 1),
+    )
     for name, theirs in step().items():
         ours = tensors[f"next.{name}"].cpu()
-        check(f"EM {name}, relative error", float((theirs - ours).norm() / ours.norm()), 1e-3)
+        check(
+            f"EM {name}, relative error",
+            float((theirs - ours).norm() / ours.norm()),
+            1e-3,
+        )
     return {"EM step": milliseconds(repeats, [step])}
 
 
@@ -173,10 +242,16 @@ def main() -> None:
         names = file.keys()
         tensors = {name: file.get_tensor(name) for name in names}
     with torch.inference_mode():
-        theirs = compare_detection(tensors, args.repeats) | compare_em(tensors, args.repeats)
-    print(f"{'ms':30}{'ours':>9}{'PyTorch':>9}{'ratio':>8}   (PyTorch {torch.__version__} on {device})")
+        theirs = compare_detection(tensors, args.repeats) | compare_em(
+            tensors, args.repeats
+        )
+    print(
+        f"{'ms':30}{'ours':>9}{'PyTorch':>9}{'ratio':>8}   (PyTorch {torch.__version__} on {device})"
+    )
     for name, their_time in theirs.items():
-        print(f"{name:30}{ours[name]:9.3f}{their_time:9.3f}{their_time / ours[name]:8.1f}")
+        print(
+            f"{name:30}{ours[name]:9.3f}{their_time:9.3f}{their_time / ours[name]:8.1f}"
+        )
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@
 #include "pool.cuh"
 
 #ifndef SCORE_THREADS
-#define SCORE_THREADS 768
+#define SCORE_THREADS 640
 #endif
 #ifndef SINGLE_THREADS
-#define SINGLE_THREADS 1024
+#define SINGLE_THREADS 768
 #endif
 
 // Returns in lane i the sum of values[i] over all lanes, halving the values at each exchange.
@@ -82,9 +82,9 @@ INLINE void score(const Pooling& p, const float4* __restrict__ modelWeights, con
 
 SCORE_KERNEL(scoreIntra, 64, 1, 1, SINGLE_THREADS, false)
 SCORE_KERNEL(scoreIntra, 64, 20, 5, SCORE_THREADS, false)
-SCORE_KERNEL(scoreIntra, 128, 20, 5, 384, false)
+SCORE_KERNEL(scoreIntra, 128, 20, 5, 256, false)
 SCORE_KERNEL(scoreIntra, 512, 4, 1, 256, false)
-SCORE_KERNEL(scoreSqrt, 64, 1, 1, 768, true)
+SCORE_KERNEL(scoreSqrt, 64, 1, 1, 640, true)
 SCORE_KERNEL(scoreSqrt, 64, 20, 5, 512, true)
 SCORE_KERNEL(scoreSqrt, 128, 20, 5, 256, true)
 SCORE_KERNEL(scoreSqrt, 512, 4, 1, 256, true)

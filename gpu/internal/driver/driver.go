@@ -27,12 +27,11 @@ import (
 func Load() error { return loadOnce() }
 
 var loadOnce = sync.OnceValue(func() error {
-	var why *C.char
-	status := C.fv_load_driver(&why)
-	defer C.free(unsafe.Pointer(why))
-	switch {
-	case why != nil:
+	if why := C.fv_open_driver(); why != nil {
+		defer C.free(unsafe.Pointer(why))
 		return fmt.Errorf("no NVIDIA driver: %s", C.GoString(why))
+	}
+	switch status := C.fv_start_driver(); {
 	case status == C.CUDA_ERROR_NO_DEVICE:
 		return errors.New("the NVIDIA driver sees no card (check CUDA_VISIBLE_DEVICES)")
 	case status != C.CUDA_SUCCESS:
@@ -48,7 +47,7 @@ const oldestVersion = 12000
 
 func describe(status C.CUresult) error {
 	var text *C.char
-	if C.cuGetErrorString(status, &text) != C.CUDA_SUCCESS {
+	if C.cuGetErrorString(status, &text) != C.CUDA_SUCCESS { //nolint:gocritic // it reads cgo's expansion
 		return fmt.Errorf("error %d", int(status))
 	}
 	return errors.New(C.GoString(text))
@@ -57,7 +56,7 @@ func describe(status C.CUresult) error {
 // AllocPinned returns page-locked host memory, which cu.MemFreeHost releases.
 func AllocPinned(size int) ([]byte, error) {
 	var p unsafe.Pointer
-	if status := C.cuMemHostAlloc(&p, C.size_t(size), 0); status != C.CUDA_SUCCESS {
+	if status := C.cuMemHostAlloc(&p, C.size_t(size), 0); status != C.CUDA_SUCCESS { //nolint:gocritic // it reads cgo's expansion
 		return nil, fmt.Errorf("pinning %d bytes of host memory: %w", size, describe(status))
 	}
 	return unsafe.Slice((*byte)(p), size), nil

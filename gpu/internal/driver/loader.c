@@ -33,15 +33,15 @@ HIDDEN CUresult cuInit(unsigned int flags) {
     return CUDA_SUCCESS;
 }
 
-CUresult fv_load_driver(char **why) {
+static CUresult (*real_init)(unsigned int);
+
+char *fv_open_driver(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW), *found;
-    if (!library || !(found = dlsym(library, "cuInit"))) {
-        *why = strdup(dlerror());
-        return CUDA_ERROR_NOT_INITIALIZED;
-    }
-    CUresult (*init)(unsigned int) = found;
+    if (!library || !(real_init = dlsym(library, "cuInit"))) return strdup(dlerror());
 #define FUNCTION(name) \
     if ((found = dlsym(library, SYMBOL(name)))) fv_slot_##name = found;
 #include "functions.h"
-    return init(0);
+    return NULL;
 }
+
+CUresult fv_start_driver(void) { return real_init(0); }

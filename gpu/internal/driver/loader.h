@@ -1,5 +1,7 @@
 #include <cuda.h>
 
-/* Opens the driver and returns its cuInit's status. If there is no driver, *why
-   is set to the reason, which the caller frees. */
-CUresult fv_load_driver(char **why);
+/* Fills the slots from libcuda.so.1. Returns NULL, or why not, which the caller frees. */
+char *fv_open_driver(void);
+
+/* Calls the opened driver's cuInit. */
+CUresult fv_start_driver(void);
