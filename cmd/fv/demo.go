@@ -13,7 +13,7 @@ import (
 )
 
 // The demo is sized for about a minute on two cores without vector kernels.
-const demoTraining, demoUnseen, demoSide = 60, 24, 240
+const demoTraining, demoUnseen, demoSide = 48, 30, 240
 
 func (a *app) demoCommand() *cobra.Command {
 	var dir string
@@ -35,7 +35,7 @@ func (a *app) demo(ctx context.Context, dev *fv.Device, dir string) error {
 	train := trainFlags{
 		runFlags: runFlags{out: model},
 		data:     dataFlags{scenes, dataset.Options{Split: "trainval"}},
-		config:   detect.Config{Components: 16, Dims: 32, Rounds: 2},
+		config:   detect.Config{Components: 16, Dims: 32, Rounds: 2, Proposals: 400},
 	}
 	if err := train.run(ctx, a, dev); err != nil {
 		return err

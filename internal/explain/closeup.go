@@ -90,9 +90,19 @@ func (c *classJob) strongestBlocks() (blocks []block) {
 	return blocks
 }
 
+// shownDetections is fewer than bestDetections in a small set, where most of those would have to be background.
+func (c *classJob) shownDetections() int {
+	if c.tally.objects == 0 {
+		return bestDetections
+	}
+	return min(max(c.tally.objects*3/2, clusters), bestDetections)
+}
+
+func firstOf[T any](items []T, n int) []T { return items[:min(n, len(items))] }
+
 func (c *classJob) lookCloser(ctx context.Context) (*closeUp, error) {
 	byImage := map[int][]sighting{}
-	for _, s := range c.best.list() {
+	for _, s := range firstOf(c.best.list(), c.shownDetections()) {
 		byImage[s.image] = append(byImage[s.image], s)
 	}
 	images, whole := slices.Sorted(maps.Keys(byImage)), newCloseUp(c.strongestBlocks())

@@ -134,7 +134,7 @@ func (c *classJob) drawComponents(ctx context.Context, ours *image.RGBA, rivals 
 		return nil
 	}
 	byImage := map[int][]rival{}
-	for _, r := range rivals {
+	for _, r := range firstOf(rivals, c.shownDetections()) {
 		byImage[r.image] = append(byImage[r.image], r)
 	}
 	pictures, total := map[int][]*image.RGBA{}, 0

@@ -88,7 +88,7 @@ func rivalsFile(t *testing.T, text string) string {
 
 func TestWholeReport(t *testing.T) {
 	const hostile = "<b>&/x"
-	set := scenes(t, 5)
+	set := scenes(t, 8)
 	d := load(t, "default", 2, set, hostile, "../..")
 	compare := rivalsFile(t, "\ufeff"+fmt.Sprintf(`{"image": %q, "detections": [
 		{"class": %[2]q, "score": -1, "box": [5, 5, 60, 60], "component": 4}, {"class": %[2]q, "score": 2, "box": [9, 9, 500, 60], "component": 0}]}
@@ -113,7 +113,7 @@ func TestWholeReport(t *testing.T) {
 		for _, g := range groups {
 			total += g.Detections
 		}
-		require.Equal(t, min(len(m.Detections), bestDetections), total)
+		require.Equal(t, max(m.Objects*3/2, clusters), total)
 	}
 	require.Len(t, c.Expert.Means, r.Grid*r.Grid)
 	require.Len(t, c.Fragments[0].Patches, 36)

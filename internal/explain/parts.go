@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"image"
+	"image/color"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,11 +15,7 @@ import (
 	"github.com/fishervec/fishervec/internal/explain/figure"
 )
 
-const (
-	clusters = 6
-	// fewCorrect is too few for each cluster to show an object.
-	fewCorrect = 3 * clusters
-)
+const clusters = 6
 
 // cosines compares the views' Fisher vectors in one region.
 func cosines(r detector.Recipe, views []view, region int) [][]float64 {
@@ -80,8 +77,9 @@ func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) 
 		tiles = append(tiles, figure.Label(means[0][i], fmt.Sprintf("mean of %d", g.Detections), fmt.Sprintf("%d correct", g.Correct)))
 		correct += g.Correct
 	}
-	if correct < fewCorrect {
-		c.note("Only %d of the %d best detections are correct, so the parts show little of the class. More images would help.", correct, len(views))
+	if len(views) < bestDetections || correct < clusters {
+		c.note("There is little to average: the parts come from %d detections, of which %d are correct. With more objects in the images, %d are used.",
+			len(views), correct, bestDetections)
 	}
 	whole := figure.Grid(tiles, clusters, 8)
 	err := c.add("parts-window", "Parts: the whole window", whole, fmt.Sprintf(
@@ -91,7 +89,7 @@ func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) 
 		return err
 	}
 	err = c.add("parts-cells", "Parts: each cell", c.cellSheet(means[1:]), fmt.Sprintf(
-		"The same detections, clustered anew in each of the %d×%d cells, which are laid out as in the window. Under each mean is its cluster's size. "+
+		"The same detections, clustered anew in each of the %d×%d cells, whose frames are laid out as in the window. Under each mean is its cluster's size. "+
 			"Each cell has several appearances of its own, and the detector accepts any combination of them.", r.Grid, r.Grid))
 	if err != nil {
 		return err
@@ -121,12 +119,12 @@ func summarize(views []view, members []int, part image.Rectangle) (Group, *image
 
 // cellSheet lays out each cell's means where the cell is in the window.
 func (c *classJob) cellSheet(means [][]*image.RGBA) *image.RGBA {
-	const sheetWidth, gap, maxPanel = 980, 20, 300
+	const sheetWidth, gap, margin, maxPanel = 980, 8, 6, 300
 	grid, columns := c.model.Recipe.Grid, clusters/2
 	if c.aspect() < 0.55 && grid <= 4 {
 		columns = clusters
 	}
-	width := min((sheetWidth+gap)/grid-gap, maxPanel)/columns - 2
+	width := min((sheetWidth+gap)/grid-gap-2*margin, maxPanel)/columns - 2
 	size := image.Pt(width, int(float64(width)/c.aspect()))
 	var panels []*image.RGBA
 	for cell, pictures := range means {
@@ -134,7 +132,9 @@ func (c *classJob) cellSheet(means [][]*image.RGBA) *image.RGBA {
 		for i, mean := range pictures {
 			tiles = append(tiles, figure.Label(figure.Resize(mean, size), strconv.Itoa(c.out.Parts[1+cell][i].Detections)))
 		}
-		panels = append(panels, figure.Grid(tiles, columns, 2))
+		panel := figure.Frame(figure.Grid(tiles, columns, 2), margin)
+		figure.Outline(panel, panel.Rect, color.Gray{200})
+		panels = append(panels, panel)
 	}
 	return figure.Grid(panels, grid, gap)
 }

@@ -53,7 +53,7 @@ func (j *job) thin(patches *evidence.Patches, class *detector.Class, candidates,
 // photo, and the rest to the best windows that those suppressed.
 func shortlist(candidates, winners []detector.Candidate, limit int) (windows []dataset.Box) {
 	listed := map[dataset.Box]bool{}
-	for _, c := range slices.Concat(winners[:min(len(winners), (limit+1)/2)], candidates) {
+	for _, c := range slices.Concat(firstOf(winners, (limit+1)/2), candidates) {
 		if len(windows) < limit && !listed[c.Window] {
 			windows, listed[c.Window] = append(windows, c.Window), true
 		}

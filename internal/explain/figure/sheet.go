@@ -12,6 +12,7 @@ import (
 	"golang.org/x/image/math/fixed"
 
 	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/raster"
 )
 
 const (
@@ -77,21 +78,20 @@ func Mean(images []*image.RGBA, part image.Rectangle) *image.RGBA {
 	return out
 }
 
-// Vivid raises a mean image's contrast, which averaging takes away, by at most a factor of two.
+// Vivid raises a mean image's contrast, which averaging takes away, by at most a factor of two. Hues stay.
 func Vivid(img *image.RGBA) *image.RGBA {
-	low, high := 255.0, 0.0
-	for i, v := range img.Pix {
-		if i%4 < 3 && img.Pix[i|3] > 0 {
-			low, high = min(low, float64(v)), max(high, float64(v))
+	greys, low, high := raster.Grey(img), float32(1), float32(0)
+	for i, grey := range greys {
+		if img.Pix[4*i+3] > 0 {
+			low, high = min(low, grey), max(high, grey)
 		}
 	}
-	gain := min(255/max(high-low, 1), 2)
-	reach := gain * (high - low) / 2
-	middle := min(max((low+high)/2, reach), 255-reach)
+	const widest = 0.8 // of the range from black to white
+	extra := min(max(widest/max(high-low, 1e-3)-1, 0), 1)
 	out := image.NewRGBA(img.Rect)
 	for i, v := range img.Pix {
 		if out.Pix[i] = v; i%4 < 3 && img.Pix[i|3] > 0 {
-			out.Pix[i] = uint8(math.Round(middle + gain*(float64(v)-(low+high)/2)))
+			out.Pix[i] = uint8(min(max(float32(v)+255*extra*(greys[i/4]-(low+high)/2)+0.5, 0), 255))
 		}
 	}
 	return out
