@@ -21,11 +21,11 @@ type stage struct {
 	prepare func(b *bench) func(p photo) trial
 }
 
-// peer is a method of peers/stages.py, and how far its output may be from ours.
+// peer is a function in peers/, and how far its output may be from ours.
 type peer struct {
-	method, title string
-	measure       measure
-	limit         float64
+	function, title string
+	measure         measure
+	limit           float64
 }
 
 // trial is one stage on one photo.
@@ -107,7 +107,7 @@ func (b *bench) run(s stage, c ceilings) totals {
 			outputs = append(outputs, output())
 		}
 		for i, peer := range s.peers {
-			r := b.peers.time(peer.method, p.path, trial.inputs, b.timing)
+			r := b.peers.time(peer.function, p.path, trial.inputs, b.timing)
 			t.theirs[i] += r.Seconds
 			if trial.theirs != nil {
 				r = trial.theirs(r)

@@ -15,7 +15,7 @@ import (
 	"github.com/fishervec/fishervec/internal/backend"
 )
 
-// arrays are a peer's inputs, by the names that peers/stages.py knows.
+// arrays are a peer's inputs, by the names that it knows.
 type arrays map[string]backend.Matrix
 
 func rowOf(values ...float32) backend.Matrix {

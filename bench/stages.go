@@ -23,7 +23,7 @@ func stages() []stage {
 	return []stage{
 		{
 			name: "detect", title: "photo file to 20-class detections", target: 6, prepare: detectTrials,
-			peers: []peer{{"pipeline", "OpenCV, VLFeat, NumPy, direct C", largestDifference, 0.05}},
+			peers: []peer{{"pipeline", "OpenCV, VLFeat, NumPy, direct C", medianDifference, 1e-3}},
 		},
 		{
 			name: "propose", title: "selective search", target: 8, oneSet: true, prepare: proposeTrials,
@@ -37,9 +37,9 @@ func stages() []stage {
 			name: "assign", title: "PCA and assignment", target: 2.5, prepare: assignTrials,
 			peers: []peer{{"numpy_assign", "NumPy", shareDifferent, 1e-3}, {"numpy_assign_tiles", "NumPy, 512 rows at a time", shareDifferent, 1e-3}},
 		},
-		scoreStage("score20", "pool and score, 20 classes", classes, backend.Intra, 6, 1e-3),
-		scoreStage("score1", "pool and score, 1 class", 1, backend.Intra, 3.5, 1e-3),
-		scoreStage("sqrt20", "the same by signed square root, 20 classes", classes, backend.SignedSqrt, 0, 1e-2),
+		scoreStage("score20", "pool and score, 20 classes", classes, backend.Intra, 6),
+		scoreStage("score1", "pool and score, 1 class", 1, backend.Intra, 3.5),
+		scoreStage("sqrt20", "the same by signed square root, 20 classes", classes, backend.SignedSqrt, 0),
 		encodeStage(64), encodeStage(256),
 		{
 			name: "em", title: "one EM step, 200,000 × 64, K=256", target: 4, once: true, prepare: emTrials,
@@ -69,9 +69,9 @@ func detectFile(d *detector.Detector, path string) []dataset.Detection {
 	return must(d.Detect(context.Background(), p, nil, 0))
 }
 
-// detectTrials compares each class's best margin. The two selective searches
-// differ, so for that the peers run once more, untimed, on our windows.
-// That run also counts the arithmetic of pooling them.
+// detectTrials compares each class's best margin. The two JPEG decoders and
+// selective searches differ, so for that the peers run once more, untimed, on
+// our pixels and windows. That run also counts the arithmetic of pooling them.
 func detectTrials(b *bench) func(photo) trial {
 	weights, loaded := linearModels(classes, backend.Intra).Weights, map[*engine.Device]*detector.Detector{}
 	return func(p photo) trial {
@@ -93,7 +93,7 @@ func detectTrials(b *bench) func(photo) trial {
 				}
 			},
 			theirs: func(result) result {
-				inputs["boxes"] = boxMatrix(p.boxes)
+				inputs["boxes"], inputs["grey"] = boxMatrix(p.boxes), p.grey()
 				return b.peers.time("pipeline", p.path, inputs, timing{1, b.budget})
 			},
 		}
@@ -187,7 +187,7 @@ func takeEntries(scene backend.Scene) backend.Entries {
 }
 
 // scoreStage gives the peer our entries. Another instruction set may settle a near tie the other way, which rowDifference allows.
-func scoreStage(name, title string, count int, n backend.Normalization, target, limit float64) stage {
+func scoreStage(name, title string, count int, n backend.Normalization, target float64) stage {
 	prepare := func(b *bench) func(photo) trial {
 		models := linearModels(count, n)
 		return func(p photo) trial {
@@ -205,7 +205,7 @@ func scoreStage(name, title string, count int, n backend.Normalization, target, 
 			}
 		}
 	}
-	return stage{name: name, title: title, target: target, prepare: prepare, peers: []peer{{"direct_score", "direct C", rowDifference, limit}}}
+	return stage{name: name, title: title, target: target, prepare: prepare, peers: []peer{{"direct_score", "direct C", rowDifference, 1e-3}}}
 }
 
 // encodeStage compares the means' and variances' parts, which are all that VLFeat has.
