@@ -90,12 +90,17 @@ func (c *classJob) strongestBlocks() (blocks []block) {
 	return blocks
 }
 
-// shownDetections is fewer than bestDetections in a small set, where most of those would have to be background.
+// shownDetections is how many of the best detections are averaged. In a small
+// set most of them are background, which would swamp the means.
 func (c *classJob) shownDetections() int {
-	if c.tally.objects == 0 {
-		return bestDetections
+	const hopeless = 0.05
+	plausible := 0
+	for _, s := range c.best.items {
+		if s.rank >= hopeless {
+			plausible++
+		}
 	}
-	return min(max(c.tally.objects*3/2, clusters), bestDetections)
+	return min(max(plausible, c.tally.objects, clusters), bestDetections)
 }
 
 func firstOf[T any](items []T, n int) []T { return items[:min(n, len(items))] }

@@ -113,7 +113,7 @@ func TestWholeReport(t *testing.T) {
 		for _, g := range groups {
 			total += g.Detections
 		}
-		require.Equal(t, max(m.Objects*3/2, clusters), total)
+		require.Equal(t, max(slices.IndexFunc(m.Detections, func(d metric.Judged) bool { return d.Score < 0.05 }), m.Objects, clusters), total)
 	}
 	require.Len(t, c.Expert.Means, r.Grid*r.Grid)
 	require.Len(t, c.Fragments[0].Patches, 36)

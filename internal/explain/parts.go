@@ -78,8 +78,7 @@ func (c *classJob) drawParts(ctx context.Context, views []view, rivals []rival) 
 		correct += g.Correct
 	}
 	if len(views) < bestDetections || correct < clusters {
-		c.note("There is little to average: the parts come from %d detections, of which %d are correct. With more objects in the images, %d are used.",
-			len(views), correct, bestDetections)
+		c.note("The parts come from %d detections, of which %d are correct. More images would give up to %d, and clearer means.", len(views), correct, bestDetections)
 	}
 	whole := figure.Grid(tiles, clusters, 8)
 	err := c.add("parts-window", "Parts: the whole window", whole, fmt.Sprintf(
