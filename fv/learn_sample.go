@@ -134,6 +134,10 @@ func (s *sampler) sample(ctx context.Context, monitor *engine.Monitor) (backend.
 		case err != nil:
 			s.config.OnSkip(err)
 		case drawn.Rows > 0:
+			if all.Data == nil {
+				// Growing by steps would leave several copies for the collector.
+				all.Data = make([]float32, 0, min(s.budget, defaultSampleValues/drawn.Cols)*drawn.Cols)
+			}
 			s.dims, s.sawImages = drawn.Cols, s.sawImages || drawn.fromImage
 			all = backend.Matrix{Rows: all.Rows + drawn.Rows, Cols: drawn.Cols, Data: append(all.Data, drawn.Data...)}
 		}

@@ -27,7 +27,7 @@ func (a *app) learnCommand() *cobra.Command {
 		Short: "Learn an embedder from images or descriptors",
 		Long: "Learn an optional PCA and a Gaussian mixture from a sample of the inputs' descriptors.\n" +
 			"A .npy file holds your own descriptors, of any dimension, one to a row.",
-		Example: "  fv learn photos/ --components 128 --pca-dims 64 --out fisher.safetensors",
+		Example: "  fv learn photos/ --components 128 --pca-dims 64 --intra --out fisher.safetensors",
 		PreRunE: func(command *cobra.Command, _ []string) error {
 			return refuseZeros(command, "components", "samples", "iterations", "variance-floor", "restarts", "max-side", "scales")
 		},
