@@ -135,13 +135,13 @@ func (t tree) parseCOCO(src *source, file string, text []byte) ([]sample, error)
 func (coco *cocoFile) declare(src *source) (map[string]string, error) {
 	classes, parents, used := map[string]string{}, map[string]bool{}, map[string]bool{}
 	for _, c := range coco.Categories {
-		parents[cleanName(c.Parent.key())] = true
+		parents[className(c.Parent.key())] = true
 	}
 	for _, a := range coco.Annotations {
 		used[a.Category.key()] = true
 	}
 	for i, c := range coco.Categories {
-		name := cleanName(c.Name.key())
+		name := className(c.Name.key())
 		if name == "" || c.ID == "" {
 			return nil, fmt.Errorf(`category %d needs both an "id" and a "name"`, i+1)
 		}

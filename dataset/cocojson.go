@@ -108,14 +108,17 @@ func cocoBox(v []number) (Box, error) {
 	return box, box.check()
 }
 
-// explainJSON says where in the text a decoder's error is.
+// explainJSON puts a decoder's error in JSON's terms, with its line if the
+// text is given.
 func explainJSON(text []byte, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(text[:min(int(offset), len(text))], []byte("\n")) }
+	var offset int64
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: not valid JSON: %w", line(syntax.Offset), err)
+		offset, err = syntax.Offset, fmt.Errorf("not valid JSON: %w", err)
+	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset, err = kind.Offset, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(strings.ToLower(kind.Field), "the document"), kind.Value)
 	}
-	if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: %s cannot be a JSON %s", line(kind.Offset), cmp.Or(kind.Field, "the document"), kind.Value)
+	if offset == 0 || offset > int64(len(text)) {
+		return err
 	}
-	return err
+	return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:offset], []byte("\n")), err)
 }

@@ -83,7 +83,9 @@ func (c *collector) add(image int, name string, detections ...Detection) error {
 		if err := d.check(); err != nil {
 			return err
 		}
-		d.Class = cleanName(d.Class)
+		if !slices.Contains(c.set.Classes, d.Class) {
+			d.Class = className(d.Class)
+		}
 		if len(c.set.Classes) == 0 || slices.Contains(c.set.Classes, d.Class) {
 			c.anyClass = true
 		} else {
@@ -115,6 +117,8 @@ func (c *collector) parse(file string, text []byte) error {
 		return c.parseCOCO(text)
 	case len(bytes.TrimSpace(text)) == 0 && extension(file) != ".txt":
 		return errors.New("the file is empty")
+	case strings.HasPrefix(extension(file), ".json"):
+		return fmt.Errorf("not COCO results or JSON Lines: it starts with %.20q", text)
 	}
 	return c.parseVOC(c.classOf(file), text)
 }
@@ -135,7 +139,7 @@ func (c *collector) parseJSONL(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("result %d: %w", n, err)
+			return fmt.Errorf("result %d: %w", n, explainJSON(nil, err))
 		case line.Image == "" || line.Detections == nil:
 			return fmt.Errorf(`result %d: it needs an "image" and a list of "detections"`, n)
 		case seen[line.Image]:

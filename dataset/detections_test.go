@@ -108,6 +108,8 @@ func TestOtherToolsDetections(t *testing.T) {
 		{"cat.txt", "x/a.jpg 0.5 9 5 40 20\ny/a.jpg 0.5 9 5 40 20", "both"},
 		{"comp3_det_test_big_cat.txt", "a 0.5 9 5 40 20", "none of its classes"},
 		{"a.json", "", "empty"},
+		{"a.json", "// today\n[]", "not COCO results"},
+		{"a.jsonl", `{"image": "a", "detections": [{"score": "n/a"}]}`, "detections.score cannot be a JSON string"},
 		{"a.json", "[" + entry, "not valid JSON"},
 		{"a.json", "[" + edited(entry, "score", "conf") + "]", `"score"`},
 		{"a.jsonl", `{"image": "a", "detections": [{"class": "cat", "score": 1, "box": [1, 2, 3]}]}`, "4 numbers"},

@@ -144,10 +144,11 @@ func (t tree) fromList(list string) (*source, error) {
 	return src, nil
 }
 
-// listsAtRoot returns train.txt and its like.
+// listsAtRoot returns train.txt and its like, unless that labels a train.jpg.
 func (t tree) listsAtRoot() []string {
+	images := newGallery(t.files)
 	return filter(withExtension(t.files, ".txt"), func(file string) bool {
-		return filepath.Dir(file) == t.root && isListName(file)
+		return filepath.Dir(file) == t.root && isListName(file) && !images.has(listName(file))
 	})
 }
 

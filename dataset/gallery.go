@@ -63,12 +63,11 @@ func (g gallery) locate(name, label string) (string, error) {
 	if !filepath.IsAbs(written) {
 		written = filepath.Join(filepath.Dir(label), written)
 	}
-	matches := g.find(name, label)
-	if !g.only && written != label && (len(matches) == 0 || imagefile.IsImage(written)) && isFile(written) {
+	if !g.only && written != label && (!g.has(name) || imagefile.IsImage(written)) && isFile(written) {
 		return written, nil
 	}
 	var files []string
-	for _, i := range matches {
+	for _, i := range g.find(name, label) {
 		if !belongsElsewhere(g.paths[i], name, label) {
 			files = append(files, g.paths[i])
 		}

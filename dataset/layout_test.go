@@ -43,6 +43,7 @@ func TestLayouts(t *testing.T) {
 		{"COCO under a folder called test", "test/train2017/a.jpg", []string{"test"}, files{
 			"test/train2017/a.jpg": picture, "test/annotations/instances_train2017.json": catCOCO("a.jpg")}},
 		{"YOLO from labelImg", "a.jpg", []string{""}, files{"a.jpg": picture, "a.txt": catYOLO, "classes.txt": names, "README.txt": "Cats."}},
+		{"YOLO with a photo of a train", "train.jpg", []string{""}, files{"train.jpg": picture, "train.txt": catYOLO, "classes.txt": names}},
 		{"YOLO from Label Studio", "images/a.jpg", []string{"", "images", "labels"}, files{
 			"images/a.jpg": picture, "labels/a.txt": catYOLO, "classes.txt": names, "notes.json": `{"categories": []}`}},
 		{"YOLO from CVAT", "obj_train_data/a.jpg", []string{"", "obj.data", "train.txt"}, files{

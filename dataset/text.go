@@ -91,6 +91,9 @@ func lines(text []byte) iter.Seq2[int, string] {
 // cleanName makes names that look the same equal.
 func cleanName(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
 
+// className also evens out inner spaces, such as a web page's no-break ones.
+func className(name string) string { return cleanName(strings.Join(strings.Fields(name), " ")) }
+
 func parseNumber(text string) (float64, error) {
 	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	switch {

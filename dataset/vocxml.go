@@ -91,7 +91,7 @@ func parseVOC(text []byte) (labels, error) {
 			return labels{}, fmt.Errorf("object %d: %w", i+1, err)
 		}
 		if len(objects) == 0 {
-			l.remark("object %d (%s) has no <bndbox> and is left out", i+1, cleanName(element.Name))
+			l.remark("object %d (%s) has no <bndbox> and is left out", i+1, className(element.Name))
 		}
 		l.objects = append(l.objects, objects...)
 	}
@@ -107,7 +107,7 @@ func statedSize(width, height float64) image.Point {
 }
 
 func (o vocObject) objects() ([]Object, error) {
-	class := cleanName(o.Name)
+	class := className(o.Name)
 	if class == "" && len(o.Boxes) > 0 {
 		return nil, errors.New("it has no <name>")
 	}

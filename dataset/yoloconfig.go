@@ -97,10 +97,10 @@ func yamlNames(node yaml.Node) (map[int]string, error) {
 				return nil, fmt.Errorf("line %d: names must go from numbers to names", item.Line)
 			}
 		}
-		if _, twice := names[id]; twice || cleanName(item.Value) == "" {
+		if _, twice := names[id]; twice || className(item.Value) == "" {
 			return nil, fmt.Errorf("line %d: the class %d needs exactly one name", item.Line, id)
 		}
-		names[id] = cleanName(item.Value)
+		names[id] = className(item.Value)
 	}
 	if len(names) == 0 && !node.IsZero() {
 		return nil, errors.New("the list of names is empty")
@@ -157,7 +157,7 @@ func (c yoloConfig) resolve(file, written string) string {
 	return ""
 }
 
-// classesFor looks for names in a folder of labels and the two above it.
+// classesFor looks for names in a folder of labels and those above it.
 // labelImg writes a classes.txt in each folder, and their orders can differ.
 func (y *yolo) classesFor(dir string) (yoloClasses, error) {
 	if y.declared != nil {
@@ -167,7 +167,7 @@ func (y *yolo) classesFor(dir string) (yoloClasses, error) {
 	if known {
 		return classes, nil
 	}
-	for _, near := range []string{dir, parent(dir), parent(parent(dir))} {
+	for _, near := range y.upFrom(dir) {
 		files, _ := children(near)
 		var err error
 		if i := slices.IndexFunc(files, isNamesFile); i >= 0 {
@@ -190,6 +190,20 @@ func (y *yolo) classesFor(dir string) (yoloClasses, error) {
 	y.nearest[dir] = classes
 	y.declare(classes.names)
 	return classes, nil
+}
+
+// upFrom climbs to the root's parent, and further only through folders such as
+// labels and train, which are parts of a dataset.
+func (t tree) upFrom(dir string) []string {
+	dirs := []string{dir}
+	for filepath.IsLocal(t.relative(dir)) || isUsualFolder(baseName(dir)) || roleOf(baseName(dir)) != noRole {
+		if parent(dir) == dir {
+			break
+		}
+		dir = parent(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
 }
 
 func (y *yolo) declare(names map[int]string) {

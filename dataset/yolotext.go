@@ -71,7 +71,7 @@ func readNames(file string) (map[int]string, error) {
 	text, err := readText(file, maxConfigBytes)
 	names := map[int]string{}
 	for _, line := range lines(text) {
-		names[len(names)] = cleanName(line)
+		names[len(names)] = className(line)
 	}
 	return names, err
 }
