@@ -119,10 +119,16 @@ func (t *trial) search(ctx context.Context, photo detector.Photo, proposals []da
 	if searches, err = scene.Search(ctx, windows); err != nil {
 		return nil, err
 	}
-	start := time.Now()
-	_, err = scene.Margins(windows)
-	t.spent += time.Since(start)
-	return searches, err
+	var times [2]time.Duration // The shorter has met less of the machine's other work.
+	for i := range times {
+		start := time.Now()
+		if _, err := scene.Margins(windows); err != nil {
+			return nil, err
+		}
+		times[i] = time.Since(start)
+	}
+	t.spent += slices.Min(times[:])
+	return searches, nil
 }
 
 func (j *job) drawPruning(r *Report) error {
@@ -151,7 +157,7 @@ func (j *job) drawPruning(r *Report) error {
 	f := Figure{"Gaussian sparsity: the pruning curve", "pruning.png", fmt.Sprintf(
 		"A group lasso keeps a share of each class's (cell, Gaussian) blocks, on %d training images. The solid line is after the SVM is trained again on those, "+
 			"as fv prune does; the dashed one is the lasso's own classifier. Choose the smallest share whose precision, on the left, you can accept. "+
-			"The time, on the right, is for all classes together, on %s with %d threads.", len(j.PruneOn.Images), r.Device, j.detector.Device().Pool().Threads())}
+			"The time, on the right, is for all classes together, on %s, with a thread count of %d.", len(j.PruneOn.Images), r.Device, j.detector.Device().Pool().Threads())}
 	r.Figures = append(r.Figures, f)
 	return j.save(f, figure.Grid(charts, 2, 20))
 }
