@@ -38,6 +38,7 @@ type bench struct {
 	scratch string
 	set     *dataset.Set // the chosen photos
 	chosen  []photo
+	paths   []string // of the whole dataset
 
 	vocabulary detector.Vocabulary
 	samples    backend.Matrix // projected
@@ -70,6 +71,9 @@ func newBench(o options) *bench {
 	all := b.set.Images
 	if o.photos > len(all) {
 		log.Fatalf("%s has only %d photos", o.data, len(all))
+	}
+	for _, im := range all {
+		b.paths = append(b.paths, im.Path)
 	}
 	b.peers, b.scratch, b.set.Images = startServer(o), must(os.MkdirTemp("", "fv-bench")), nil
 	var descriptors backend.Matrix

@@ -3,25 +3,23 @@
 package main
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"image"
 	"math"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
+	"time"
 
 	"golang.org/x/image/draw"
 
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/backend"
 	"github.com/fishervec/fishervec/internal/detector"
-	"github.com/fishervec/fishervec/internal/isa"
+	"github.com/fishervec/fishervec/internal/engine"
 	"github.com/fishervec/fishervec/internal/metric"
+	"github.com/fishervec/fishervec/internal/parallel"
 )
 
 // proposalQuality needs all of a dataset's photos to say much.
@@ -84,26 +82,36 @@ func (b *bench) pruning() {
 	}
 }
 
+// threads also times hashing, which shares nothing: a virtual machine's second core is not always a whole one.
 func (b *bench) threads() {
-	var batch, single [2]float64
-	for i := range batch {
-		cores := runtime.GOMAXPROCS(i + 1)
-		dev := openDevice(b.sets[0], i+1)
-		d := must(detector.Load(dev, b.model()))
-		// Twice through the photos, so that the last one's tail counts for little.
-		batch[i] = b.bestElapsed(func() {
-			dev.Pool().For(2*b.photos, func(j int) { detectFile(d, b.chosen[j%b.photos].path) })
-		}) / 2
-		for _, p := range b.chosen {
-			single[i] += b.bestElapsed(func() { detectFile(d, p.path) })
+	const rounds = 3
+	devices := [2]*engine.Device{openDevice(b.sets[0], 1), openDevice(b.sets[0], 2)}
+	detectors := [2]*detector.Detector{must(detector.Load(devices[0], b.model())), must(detector.Load(devices[1], b.model()))}
+	printHeader("Photo file to 20-class detections, in milliseconds a photo by the wall clock:", "", "one thread", "two threads", "speed-up")
+	row := func(what string, count int, work func(d *detector.Detector, pool *parallel.Pool)) {
+		best := [2]float64{math.Inf(1), math.Inf(1)}
+		for round := range 2 * rounds {
+			i := round % 2
+			cores, start := runtime.GOMAXPROCS(i+1), time.Now()
+			work(detectors[i], devices[i].Pool())
+			best[i] = min(best[i], time.Since(start).Seconds()/float64(count))
+			runtime.GOMAXPROCS(cores)
 		}
-		runtime.GOMAXPROCS(cores)
+		printRow(what, milliseconds(best[0]), milliseconds(best[1]), times(best[0]/best[1]))
 	}
-	printHeader("Photo file to 20-class detections, in milliseconds a photo:", "", "one thread", "two threads", "speed-up")
-	for i, t := range [][2]float64{batch, single} {
-		n := float64(b.photos)
-		printRow([]string{"a batch", "one photo at a time"}[i], milliseconds(t[0]/n), milliseconds(t[1]/n), times(t[0]/t[1]))
-	}
+	// Twice through the photos, so that the last one's tail counts for little.
+	row("a batch", 2*b.photos, func(d *detector.Detector, pool *parallel.Pool) {
+		pool.For(2*b.photos, func(j int) { detectFile(d, b.chosen[j%b.photos].path) })
+	})
+	row("one photo at a time", b.photos, func(d *detector.Detector, _ *parallel.Pool) {
+		for _, p := range b.chosen {
+			detectFile(d, p.path)
+		}
+	})
+	row("control: SHA-256 of 512 MiB", 1, func(_ *detector.Detector, pool *parallel.Pool) {
+		block := make([]byte, 1<<18)
+		pool.For(1<<11, func(int) { sha256.Sum256(block) })
+	})
 }
 
 func (b *bench) growth() {
@@ -113,7 +121,7 @@ func (b *bench) growth() {
 	}
 	photos, models := b.chosen[:min(b.photos, 2)], linearModels(classes, backend.Intra)
 	base := b.scoreTime(photos, models, proposals)
-	row("pool and score, 10× the windows", base, b.scoreTime(photos, models, func(p photo) []dataset.Box { return slices.Repeat(p.boxes, 10) }))
+	row("pool and score, 10× the windows", base, b.scoreTime(photos, models, tenfold))
 	row("pool and score, 20 to 200 classes", base, b.scoreTime(photos, linearModels(10*classes, backend.Intra), proposals))
 
 	var enlarged []photo
@@ -131,6 +139,15 @@ func (b *bench) growth() {
 	row("SIFT, PCA and assignment, 10× the pixels", sceneTime(photos), sceneTime(enlarged))
 }
 
+// tenfold moves each copy of a window a little, since equal windows would be kinder to the cache.
+func tenfold(p photo) []dataset.Box {
+	boxes, random := slices.Repeat(p.boxes, 10), rand.New(rand.NewPCG(3, 3))
+	for i, box := range boxes {
+		boxes[i] = detector.Offsets{0.1 * random.NormFloat64(), 0.1 * random.NormFloat64()}.Move(box, p.Bounds())
+	}
+	return boxes
+}
+
 // enlarge scales a photo and its windows.
 func enlarge(p photo, by float64) photo {
 	pixels := image.NewRGBA(image.Rect(0, 0, int(by*float64(p.image.Width)), int(by*float64(p.image.Height))))
@@ -142,30 +159,4 @@ func enlarge(p photo, by float64) photo {
 		large.boxes = append(large.boxes, dataset.Box{X0: by * box.X0, Y0: by * box.Y0, X1: by * box.X1, Y1: by * box.Y1})
 	}
 	return large
-}
-
-// workerCommand runs detection in a process of its own, whose peak memory is then detection's alone.
-const workerCommand = "detect-and-print-peak"
-
-func (b *bench) memory() {
-	model := filepath.Join(b.scratch, "detector")
-	check(b.model().Save(model))
-	printHeader("Peak resident memory of a process that loads the 20-class model and detects in a batch:", "workers", "MB", "MB a worker")
-	for workers := 1; workers <= 2; workers++ {
-		worker := exec.Command(must(os.Executable()), workerCommand, model, strconv.Itoa(workers))
-		for _, p := range slices.Repeat(b.chosen, 3) {
-			worker.Args = append(worker.Args, p.path)
-		}
-		worker.Stderr = os.Stderr
-		megabytes := must(strconv.ParseFloat(string(must(worker.Output())), 64)) * 1024 / 1e6
-		printRow(strconv.Itoa(workers), fmt.Sprintf("%.0f", megabytes), fmt.Sprintf("%.0f", megabytes/float64(workers)))
-	}
-}
-
-// detectAndPrintPeak takes a model, a number of workers and photos, and prints kibibytes.
-func detectAndPrintPeak(args []string) {
-	dev, paths := openDevice(isa.Best(), must(strconv.Atoi(args[1]))), args[2:]
-	d := must(detector.Load(dev, must(detector.Open(args[0]))))
-	dev.Pool().For(len(paths), func(i int) { detectFile(d, paths[i]) })
-	fmt.Printf("%s", regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(must(os.ReadFile("/proc/self/status")))[1])
 }

@@ -23,21 +23,13 @@ func processorTime() time.Duration {
 }
 
 // best returns seconds of processor time.
-func (t timing) best(run func()) float64 { return t.bestBy(processorTime, run) }
-
-// bestElapsed returns seconds by the wall clock, for work on several threads.
-func (t timing) bestElapsed(run func()) float64 {
-	start := time.Now()
-	return t.bestBy(func() time.Duration { return time.Since(start) }, run)
-}
-
-func (t timing) bestBy(clock func() time.Duration, run func()) float64 {
+func (t timing) best(run func()) float64 {
 	var spent time.Duration
 	var times []time.Duration
 	for len(times) < t.repeats && spent < t.budget {
-		start := clock()
+		start := processorTime()
 		run()
-		times = append(times, clock()-start)
+		times = append(times, processorTime()-start)
 		spent += times[len(times)-1]
 	}
 	return slices.Min(times).Seconds()

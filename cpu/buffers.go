@@ -14,7 +14,7 @@ func padded(n int) int { return roundUp(n, lanes) }
 func resize[T any](s []T, n int) []T {
 	if n > cap(s) {
 		// The slack saves growing again for a slightly larger photo.
-		return make([]T, n, padded(n+n/8))
+		return make([]T, n, padded(n+n/16))
 	}
 	return s[:n]
 }

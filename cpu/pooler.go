@@ -12,7 +12,7 @@ const (
 	// batchWindows are pooled together: their blocks for one cell fit the first-level cache.
 	batchWindows = 64
 	// maxMembers bounds each of split's lists. A crowded Gaussian gets smaller batches.
-	maxMembers = 1 << 18
+	maxMembers = 1 << 17
 )
 
 // pooler sums windows' blocks without ever holding a whole vector. It goes
