@@ -61,7 +61,8 @@ func Default() Recipe {
 	r := Paper()
 	r.Preset = "default"
 	r.ColourComponents, r.Padding, r.SizeFeatures = 16, 0.15, 0.1
-	r.ShapeWindows, r.RegressionSteps, r.Refined, r.Voting = 1500, 2, 150, 0.6
+	r.Proposals, r.ShapeWindows = 600, 1000
+	r.RegressionSteps, r.Refined, r.Voting = 2, 150, 0.6
 	r.Ridge, r.Mined, r.NegativeOverlap = 0.3, 6, 0.4
 	r.Flips, r.Jitters, r.NearMisses = true, 1, 2
 	return r

@@ -7,10 +7,13 @@ import (
 )
 
 const (
-	// Classify stops when projected gradients, in units of the margin, lie within this of each other.
-	gradientSpread = 0.02
-	maxEpochs      = 400
-	ridgeEpochs    = 10
+	// Classify stops when projected gradients, in units of the margin, lie within
+	// tightSpread of each other. A problem that needs more than cheapVisits to
+	// examples stops at looseSpread, where no margin is far enough off to move a ranking much.
+	tightSpread, looseSpread = 0.02, 0.25
+	cheapVisits              = 30_000
+	maxEpochs                = 400
+	ridgeEpochs              = 10
 )
 
 func indices(n int) []int {
@@ -40,8 +43,9 @@ func Classify(ctx context.Context, shape Shape, examples Examples, labels []floa
 	w, random := shape.NewWeights(), rand.New(rand.NewPCG(seed, 1))
 	alpha, squares := make([]float64, n), make([]float64, n)
 	active := indices(n)
-	lastLow, lastHigh := math.Inf(-1), math.Inf(1)
+	visits, lastSpread := 0, math.Inf(1)
 	for range maxEpochs {
+		visits += len(active)
 		shuffle(random, active)
 		sawAll := len(active) == n
 		low, high := 0.0, 0.0
@@ -52,7 +56,7 @@ func Classify(ctx context.Context, shape Shape, examples Examples, labels []floa
 				return w, err
 			}
 			gradient := labels[i]*w.Dot(x) - 1
-			if alpha[i] == 0 && gradient > lastHigh || alpha[i] == c && gradient < lastLow {
+			if alpha[i] == 0 && gradient > lastSpread/2 || alpha[i] == c && gradient < -lastSpread/2 {
 				continue
 			}
 			still = append(still, i)
@@ -67,12 +71,12 @@ func Classify(ctx context.Context, shape Shape, examples Examples, labels []floa
 			w.add((next-alpha[i])*labels[i], x)
 			alpha[i] = next
 		}
-		active, lastLow, lastHigh = still, low, high
-		if high-low <= gradientSpread {
+		active, lastSpread = still, high-low
+		if lastSpread <= tightSpread || lastSpread <= looseSpread && visits > cheapVisits {
 			if sawAll {
 				break
 			}
-			active, lastLow, lastHigh = indices(n), math.Inf(-1), math.Inf(1)
+			active = indices(n)
 		}
 	}
 	return w, nil

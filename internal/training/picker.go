@@ -10,8 +10,8 @@ import (
 
 // What one view gives one class. Crowded images would otherwise swamp the rest, and the disk.
 const (
-	maxPositives    = 32
-	maxVaried       = 4 // objects that also give jitters, near misses and regression examples
+	maxPositives    = 8
+	maxVaried       = 3 // objects that also give jitters, near misses and regression examples
 	randomNegatives = 4
 	regressionSeeds = 3 // for each varied object
 	regressionMined = 3
