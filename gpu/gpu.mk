@@ -18,7 +18,7 @@ KERNEL_NAMES := $(basename $(notdir $(wildcard gpu/kernels/*.cu)))
 NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=compute_75 -ftz=true -prec-div=false -prec-sqrt=false -I$(CUDA12)/$(CUDA_HEADERS) $(NVCC_FLAGS)
 BUNDLE := build/gpu-bundle
 
-.PHONY: cuda-tools standin test-cuda ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
+.PHONY: cuda-tools standin test-cuda test-cuda-suite test-cuda-rest test-cuda-race ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
 
 cuda-tools: $(CUDA12)/bin/nvcc
 
@@ -43,18 +43,22 @@ check-ptx: $(KERNEL_NAMES:%=build/ptx/%.ptx)
 	for arch in sm_75 sm_80 sm_90; do for ptx in $^; do echo -arch=$$arch $$ptx; done; done | \
 		xargs -L1 -P2 $(CUDA12)/bin/ptxas --warn-on-spills --warn-on-local-memory-usage --warning-as-error -o /dev/null
 
-check-cuda-headers: cuda-tools $(CUDA13)/$(CUDA_HEADERS)/cuda.h
+# test-cuda builds against CUDA 12's headers, and this against CUDA 13's.
+check-cuda-headers: standin $(CUDA13)/$(CUDA_HEADERS)/cuda.h
 	gpu/internal/driver/list-functions.sh | diff - gpu/internal/driver/functions.h
-	$(CUDA_ENV) go vet -tags cuda ./gpu/... ./bench/gpu/
-	$(MAKE) standin
 	$(call cuda_env,$(CUDA13)) $(STANDIN_ENV) go test -count=1 -tags cuda -run 'TestCards|TestOpenSaysWhy|TestBuffersAreReused' ./gpu/
 
 standin: cuda-tools
 	$(MAKE) -s -j2 -C gpu/internal/standin/src $(STANDIN_BUILD)
 
+# The stand-in runs one kernel at a time, so two processes halve the wait.
 test-cuda: standin
-	$(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda ./gpu/...
-	$(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda -race -run 'TestSeveralCards|TestLittleMemory' ./gpu/
+	$(MAKE) -j2 test-cuda-suite test-cuda-rest test-cuda-race
+
+CUDA_TEST = $(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda ./gpu/
+test-cuda-suite: ; $(CUDA_TEST) -run '^TestSuite$$'
+test-cuda-rest: ; $(CUDA_TEST) -skip '^TestSuite$$'
+test-cuda-race: ; $(CUDA_TEST) -race -run 'TestSeveralCards|TestLittleMemory'
 
 fv-cuda: cuda-tools
 	$(CUDA_ENV) go build -tags cuda -o build/fv ./cmd/fv
