@@ -30,7 +30,7 @@ lint: $(LINTERS)/golangci-lint cuda-tools
 	$(LINTERS)/ruff check $(PYTHON_FILES)
 	$(LINTERS)/ruff format --check $(PYTHON_FILES)
 	for dir in $(sort $(dir $(PYTHON_FILES))); do $(LINTERS)/mypy --strict --ignore-missing-imports $$dir || exit; done
-	$(LINTERS)/shellcheck .ci/run $(shell git ls-files 'scripts/*')
+	$(LINTERS)/shellcheck .ci/run bench/run $(shell git ls-files '*.sh' '*.sbatch')
 
 check-generated:
 	go generate ./...
