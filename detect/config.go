@@ -26,7 +26,7 @@ type Config struct {
 	Preset Preset // "" is PresetDefault
 
 	Components int     // K, the Gaussians of the SIFT vocabulary
-	Dims       int     // D, the dimensions that PCA keeps
+	PCADims    int     // D, the dimensions that PCA keeps
 	Grid       int     // R: a window has R × R cells
 	Scales     int     // levels of dense SIFT
 	MaxSide    int     // a photo's longer side is reduced to this
@@ -69,7 +69,7 @@ func (c Config) recipe() (detector.Recipe, error) {
 	if !known {
 		return r, fmt.Errorf("there is no preset %q; want default, fast or paper", c.Preset)
 	}
-	r.Components, r.Dims, r.Grid = cmp.Or(c.Components, r.Components), cmp.Or(c.Dims, r.Dims), cmp.Or(c.Grid, r.Grid)
+	r.Components, r.Dims, r.Grid = cmp.Or(c.Components, r.Components), cmp.Or(c.PCADims, r.Dims), cmp.Or(c.Grid, r.Grid)
 	r.Scales, r.MaxSide, r.Proposals = cmp.Or(c.Scales, r.Scales), cmp.Or(c.MaxSide, r.MaxSide), cmp.Or(c.Proposals, r.Proposals)
 	r.Rounds, r.C = cmp.Or(c.Rounds, r.Rounds), cmp.Or(c.C, r.C)
 	r.SignedSqrt, r.MinPosterior = c.SignedSqrt, c.MinPosterior
@@ -77,8 +77,8 @@ func (c Config) recipe() (detector.Recipe, error) {
 	return r, r.Check()
 }
 
-// Check says which setting is out of range, before any data is read.
-func (c Config) Check() error {
+// Validate says which setting is out of range, before any data is read.
+func (c Config) Validate() error {
 	_, err := c.recipe()
 	return err
 }

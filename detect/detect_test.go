@@ -36,7 +36,7 @@ func scenes(t *testing.T, trainval, test int) (train, unseen *dataset.Set) {
 }
 
 func small(preset detect.Preset) detect.Config {
-	return detect.Config{Preset: preset, Components: 8, Dims: 16, Rounds: 1}
+	return detect.Config{Preset: preset, Components: 8, PCADims: 16, Rounds: 1}
 }
 
 func mustTrain(t *testing.T, dev *fv.Device, set *dataset.Set, c detect.Config) *detect.Detector {
@@ -67,8 +67,8 @@ func TestEverySettingLearnsUnseenScenes(t *testing.T) {
 	for name, c := range map[string]detect.Config{
 		"default":   small(""),
 		"paper":     small(detect.PresetPaper),
-		"odd sizes": {Preset: detect.PresetFast, Components: 7, Dims: 13, Grid: 3, Scales: 4, Rounds: 1},
-		"soft, ssr": {Preset: detect.PresetFast, Components: 8, Dims: 16, Rounds: 1, SignedSqrt: true, MinPosterior: 0.05},
+		"odd sizes": {Preset: detect.PresetFast, Components: 7, PCADims: 13, Grid: 3, Scales: 4, Rounds: 1},
+		"soft, ssr": {Preset: detect.PresetFast, Components: 8, PCADims: 16, Rounds: 1, SignedSqrt: true, MinPosterior: 0.05},
 	} {
 		t.Run(name, func(t *testing.T) {
 			require.Greater(t, meanAP(t, mustTrain(t, openCPU(t, 0), train, c), unseen), 0.85)

@@ -33,7 +33,7 @@ func ExampleTrain() {
 
 	set := must(dataset.Open(path, dataset.Options{Split: "trainval"}))
 	// These small settings keep the example quick. detect.Config{} is the one to start from.
-	detector := must(detect.Train(ctx, dev, set, detect.Config{Preset: detect.PresetFast, Components: 8, Dims: 16, Rounds: 1}))
+	detector := must(detect.Train(ctx, dev, set, detect.Config{Preset: detect.PresetFast, Components: 8, PCADims: 16, Rounds: 1}))
 	defer detector.Close()
 
 	unseen := must(dataset.Open(path, dataset.Options{Split: "test"}))

@@ -89,7 +89,7 @@ func TestHowATrainingRunsDoesNotChangeTheModel(t *testing.T) {
 
 func TestOnlyTheSameTrainingIsResumed(t *testing.T) {
 	set, _ := scenes(t, 4, 1)
-	dev, c := openCPU(t, 0), detect.Config{Preset: detect.PresetPaper, Components: 2, Dims: 4, Scales: 2, Rounds: 1}
+	dev, c := openCPU(t, 0), detect.Config{Preset: detect.PresetPaper, Components: 2, PCADims: 4, Scales: 2, Rounds: 1}
 	c.WorkDir = t.TempDir()
 	previous := saved(t, mustTrain(t, dev, set, c))
 	var solved, warned bool

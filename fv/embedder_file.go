@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 
 	"github.com/fishervec/fishervec/internal/foreign"
 	"github.com/fishervec/fishervec/internal/modelfile"
@@ -68,15 +67,6 @@ func (e *Embedder) Save(path string) error {
 		return err
 	}
 	return f.Save(path)
-}
-
-// Write is [Embedder.Save] to a stream.
-func (e *Embedder) Write(w io.Writer) error {
-	f, err := e.file()
-	if err != nil {
-		return err
-	}
-	return f.Write(w)
 }
 
 // pyvisimMaxSide stands in for pyvisim's full size, and bounds the keypoint detector's memory.

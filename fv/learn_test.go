@@ -15,7 +15,9 @@ import (
 
 func savedBytes(t testing.TB, e *Embedder) []byte {
 	var b bytes.Buffer
-	require.NoError(t, e.Write(&b))
+	f, err := e.file()
+	require.NoError(t, err)
+	require.NoError(t, f.Write(&b))
 	return b.Bytes()
 }
 

@@ -12,7 +12,7 @@ cd "$dir"
 
 main_job() {
   "$1" version
-  "$1" train --data demo/scenes --preset paper --components 8 --dims 16 --rounds 1 --out model.safetensors --quiet
+  "$1" train --data demo/scenes --preset paper --components 8 --pca-dims 16 --rounds 1 --out model.safetensors --quiet
   "$1" eval --data demo/scenes --model model.safetensors --quiet
   "$1" detect --model model.safetensors "$photo" --draw drawn
   "$1" detect "$photo"

@@ -35,7 +35,7 @@ func (a *app) demo(ctx context.Context, dev *fv.Device, dir string) error {
 	train := trainFlags{
 		runFlags: runFlags{out: model},
 		data:     dataFlags{scenes, dataset.Options{Split: "trainval"}},
-		config:   detect.Config{Components: 16, Dims: 32, Rounds: 2, Proposals: 400},
+		config:   detect.Config{Components: 16, PCADims: 32, Rounds: 2, Proposals: 400},
 	}
 	if err := train.run(ctx, a, dev); err != nil {
 		return err

@@ -47,7 +47,7 @@ func contents(t *testing.T, path string) string {
 func TestTrainEvaluateDetect(t *testing.T) {
 	data, dir := generatedScenes(t, 15, 6), t.TempDir()
 	model := filepath.Join(dir, "model.safetensors")
-	requireExit(t, 0, "train", "--data", data, "--preset", "paper", "--components", "8", "--dims", "16", "--rounds", "1", "--out", model)
+	requireExit(t, 0, "train", "--data", data, "--preset", "paper", "--components", "8", "--pca-dims", "16", "--rounds", "1", "--out", model)
 	require.NoDirExists(t, model+".work")
 
 	type modelInfo struct {

@@ -36,7 +36,7 @@ func (a *app) proposeCommand() *cobra.Command {
 		Use:   "propose (IMAGE|DIR... | --data PATH)",
 		Short: "List selective search's windows, or measure their recall on a dataset",
 		RunE: a.onDevice(func(ctx context.Context, dev *fv.Device, args []string) error {
-			if err := (detect.Config{Proposals: limit}).Check(); err != nil {
+			if err := (detect.Config{Proposals: limit}).Validate(); err != nil {
 				return usageError{err}
 			}
 			if data.path == "" {

@@ -49,7 +49,7 @@ func signalAt(t *testing.T, args []string, stage string, signal syscall.Signal) 
 func TestAKilledTrainingResumesToTheSameModel(t *testing.T) {
 	data, dir := generatedScenes(t, 16, 1), t.TempDir()
 	train := func(out string) []string {
-		return []string{"train", "--data", data, "--components", "8", "--dims", "16", "--rounds", "8", "--threads", "1", "--out", filepath.Join(dir, out)}
+		return []string{"train", "--data", data, "--components", "8", "--pca-dims", "16", "--rounds", "8", "--threads", "1", "--out", filepath.Join(dir, out)}
 	}
 	requireExit(t, 0, train("unbroken")...)
 

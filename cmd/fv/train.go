@@ -93,7 +93,7 @@ func (a *app) trainCommand() *cobra.Command {
 	choiceFlag(command, &f.config.Preset, "preset", "the settings to start from", "default", "fast", "paper")
 	flags.StringSliceVar(&f.classes, "classes", nil, "train only these classes")
 	flags.IntVar(&f.config.Components, "components", 0, "K, the Gaussians")
-	flags.IntVar(&f.config.Dims, "dims", 0, "D, the dimensions that PCA keeps")
+	flags.IntVar(&f.config.PCADims, "pca-dims", 0, "D, the dimensions that PCA keeps")
 	flags.IntVar(&f.config.Grid, "grid", 0, "R: a window has R×R cells")
 	flags.IntVar(&f.config.Scales, "scales", 0, "levels of dense SIFT")
 	flags.IntVar(&f.config.MaxSide, "max-side", 0, "reduce a photo's longer side to this")
@@ -116,7 +116,7 @@ func (f *trainFlags) run(ctx context.Context, a *app, dev *fv.Device) (err error
 	if inSteps && f.work == "" {
 		return usageError{errors.New("--plan, --shard and --solve need --work")}
 	}
-	if err := f.config.Check(); err != nil {
+	if err := f.config.Validate(); err != nil {
 		return usageError{err}
 	}
 	if f.config.Run, err = f.start(a); err != nil {

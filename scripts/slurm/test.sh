@@ -54,7 +54,7 @@ await() { until "$@"; do sleep 0.05; done; }
 queue_is_empty() { [ -z "$(squeue --noheader)" ]; }
 pass_has_begun() { compgen -G 'work/run-*/examples/[0-9]' >/dev/null; }
 
-training=(--data scenes --components 8 --dims 16 --rounds 2 --device cpu)
+training=(--data scenes --components 8 --pca-dims 16 --rounds 2 --device cpu)
 "$FV" train "${training[@]}" --out single.safetensors --quiet
 
 "$here/train.sh" 3 "${training[@]}" --threads 1 --work work --out sharded.safetensors
