@@ -18,7 +18,7 @@ KERNEL_NAMES := $(basename $(notdir $(wildcard gpu/kernels/*.cu)))
 NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=compute_75 -ftz=true -prec-div=false -prec-sqrt=false -I$(CUDA12)/$(CUDA_HEADERS) $(NVCC_FLAGS)
 BUNDLE := build/gpu-bundle
 
-.PHONY: cuda-tools standin test-cuda test-cuda-suite test-cuda-rest test-cuda-race ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
+.PHONY: cuda-tools standin test-cuda test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
 
 cuda-tools: $(CUDA12)/bin/nvcc
 
@@ -53,12 +53,15 @@ standin: cuda-tools
 
 # The stand-in runs one kernel at a time, so two processes halve the wait.
 test-cuda: standin
-	$(MAKE) -j2 test-cuda-suite test-cuda-rest test-cuda-race
+	$(MAKE) -j2 test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race
 
-CUDA_TEST = $(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda ./gpu/
-test-cuda-suite: ; $(CUDA_TEST) -run '^TestSuite$$'
-test-cuda-rest: ; $(CUDA_TEST) -skip '^TestSuite$$'
-test-cuda-race: ; $(CUDA_TEST) -race -run 'TestSeveralCards|TestLittleMemory'
+CUDA_TEST = $(CUDA_ENV) $(STANDIN_ENV) go test -count=1 -tags cuda
+test-cuda-suite: ; $(CUDA_TEST) ./gpu/ -run '^TestSuite$$'
+test-cuda-rest: ; $(CUDA_TEST) ./gpu/ -skip '^TestSuite$$'
+test-cuda-callers:
+	$(CUDA_TEST) ./fv ./internal/explain/evidence -skip Awkward
+	$(CUDA_TEST) ./detect -run Version1
+test-cuda-race: ; $(CUDA_TEST) ./gpu/ -race -run 'TestSeveralCards|TestLittleMemory'
 
 fv-cuda: cuda-tools
 	$(CUDA_ENV) go build -tags cuda -o build/fv ./cmd/fv
