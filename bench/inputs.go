@@ -137,7 +137,7 @@ func (b *bench) newModel() *detector.Model {
 	m := &detector.Model{Recipe: detector.Paper(), Vocabularies: []detector.Vocabulary{b.vocabulary}}
 	weights := linearModels(classes, backend.Intra).Weights
 	for i := range classes {
-		class := detector.Class{Name: fmt.Sprint(i), Slope: 1, Sizes: detector.MeasureSizes(b.chosen[0].boxes)}
+		class := detector.Class{Name: fmt.Sprint(i), Slope: 1, Sizes: detector.Sizes{Deviation: [2]float64{1, 1}}}
 		class.Classifier.Blocks = weights.Row(i)
 		m.Classes = append(m.Classes, class)
 	}

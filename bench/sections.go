@@ -46,16 +46,16 @@ func (b *bench) proposalQuality() {
 	}
 }
 
-// scoreTime is the mean time to score the windows that boxes chooses in each photo.
-func (b *bench) scoreTime(photos []photo, models backend.LinearModels, boxes func(photo) []dataset.Box) (seconds float64) {
+// scoreTime is the mean time to score a photo's proposals.
+func (b *bench) scoreTime(models backend.LinearModels) (seconds float64) {
 	dev := openDevice(b.sets[0], 1)
 	loaded := must(dev.Backend().LoadModels(models))
-	for _, p := range photos {
-		scene, windows := b.scene(dev, p), detector.Paper().Windows(boxes(p))
+	for _, p := range b.chosen {
+		scene, windows := b.scene(dev, p), detector.Paper().Windows(p.boxes)
 		seconds += b.best(func() { must(scene.Score(windows, loaded)) })
 		check(scene.Close())
 	}
-	return seconds / float64(len(photos))
+	return seconds / float64(b.photos)
 }
 
 func proposals(p photo) []dataset.Box { return p.boxes }
@@ -63,7 +63,7 @@ func proposals(p photo) []dataset.Box { return p.boxes }
 func (b *bench) pruning() {
 	printHeader("Pooling and scoring one class that keeps half of its blocks:", "dropped", "ms a photo", "speed-up")
 	models, random := linearModels(1, backend.Intra), rand.New(rand.NewPCG(2, 2))
-	whole := b.scoreTime(b.chosen, models, proposals)
+	whole := b.scoreTime(models)
 	printRow("nothing", milliseconds(whole), "")
 	for _, mask := range []struct {
 		dropped string
@@ -77,7 +77,7 @@ func (b *bench) pruning() {
 		for block := range detector.Paper().Blocks() {
 			models.Kept = append(models.Kept, mask.keeps(block/models.Components, block%models.Components))
 		}
-		seconds := b.scoreTime(b.chosen, models, proposals)
+		seconds := b.scoreTime(models)
 		printRow(mask.dropped, milliseconds(seconds), times(whole/seconds))
 	}
 }
@@ -115,28 +115,37 @@ func (b *bench) threads() {
 }
 
 func (b *bench) growth() {
+	photos, dev := b.chosen[:min(b.photos, 2)], openDevice(b.sets[0], 1)
 	printHeader("Ten times the work, in milliseconds a photo:", "", "before", "after", "growth")
-	row := func(what string, before, after float64) {
-		printRow(what, milliseconds(before), milliseconds(after), times(after/before))
-	}
-	photos, models := b.chosen[:min(b.photos, 2)], linearModels(classes, backend.Intra)
-	base := b.scoreTime(photos, models, proposals)
-	row("pool and score, 10× the windows", base, b.scoreTime(photos, models, tenfold))
-	row("pool and score, 20 to 200 classes", base, b.scoreTime(photos, linearModels(10*classes, backend.Intra), proposals))
-
-	var enlarged []photo
-	for _, p := range photos {
-		enlarged = append(enlarged, enlarge(p, math.Sqrt(10)))
-	}
-	row("pool and score, 10× the pixels", base, b.scoreTime(enlarged, models, proposals))
-	dev := openDevice(b.sets[0], 1)
-	sceneTime := func(photos []photo) (seconds float64) {
+	// Each work makes a photo's job. The two take turns, so that a change in the machine's speed reaches both.
+	row := func(what string, before, after func(photo) func()) {
+		var total [2]float64
 		for _, p := range photos {
-			seconds += timing{3, math.MaxInt64}.best(func() { check(b.scene(dev, p).Close()) })
+			jobs, best := [2]func(){before(p), after(p)}, [2]float64{math.Inf(1), math.Inf(1)}
+			for round := range 6 {
+				best[round%2] = min(best[round%2], timing{1, b.budget}.best(jobs[round%2]))
+			}
+			total[0], total[1] = total[0]+best[0], total[1]+best[1]
 		}
-		return seconds / float64(len(photos))
+		n := float64(len(photos))
+		printRow(what, milliseconds(total[0]/n), milliseconds(total[1]/n), times(total[1]/total[0]))
 	}
-	row("SIFT, PCA and assignment, 10× the pixels", sceneTime(photos), sceneTime(enlarged))
+	scoring := func(count int, boxes func(photo) []dataset.Box) func(photo) func() {
+		models := must(dev.Backend().LoadModels(linearModels(count, backend.Intra)))
+		return func(p photo) func() {
+			scene, windows := b.scene(dev, p), detector.Paper().Windows(boxes(p))
+			return func() { must(scene.Score(windows, models)) }
+		}
+	}
+	quantizing := func(p photo) func() { return func() { check(b.scene(dev, p).Close()) } }
+	enlarged := func(work func(photo) func()) func(photo) func() {
+		return func(p photo) func() { return work(enlarge(p, math.Sqrt(10))) }
+	}
+	base := scoring(classes, proposals)
+	row("pool and score, 10× the windows", base, scoring(classes, tenfold))
+	row("pool and score, 20 to 200 classes", base, scoring(10*classes, proposals))
+	row("pool and score, 10× the pixels", base, enlarged(base))
+	row("SIFT, PCA and assignment, 10× the pixels", quantizing, enlarged(quantizing))
 }
 
 // tenfold moves each copy of a window a little, since equal windows would be kinder to the cache.

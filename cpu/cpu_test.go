@@ -148,7 +148,7 @@ func unitGaussians(means ...float32) backend.Mixture {
 }
 
 func TestACrowdedGaussianIsPooledInSmallerBatches(t *testing.T) {
-	const n = maxMembers/2 + 1
+	const n = memberRoom/2 + 1
 	src := backend.Source{Descriptors: randomMatrix(n, 1, 2, 2)}
 	for i := range n {
 		src.Centres = append(src.Centres, backend.Point{X: float32(i % 2), Y: float32(i % 100)})

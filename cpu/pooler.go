@@ -11,8 +11,9 @@ import (
 const (
 	// batchWindows are pooled together: their blocks for one cell fit the first-level cache.
 	batchWindows = 64
-	// maxMembers bounds each of split's lists. A crowded Gaussian gets smaller batches.
-	maxMembers = 1 << 17
+	// Each of split's lists has room for this many members, or for twice a
+	// larger scene's entries. A crowded Gaussian gets smaller batches.
+	memberRoom = 1 << 17
 )
 
 // pooler sums windows' blocks without ever holding a whole vector. It goes
@@ -102,7 +103,7 @@ func (p *pooler) walk(wanted []bool, visit func(batch)) {
 		mean, scale := p.gaussian(k)
 		p.z = resize(p.z, to*p.stride)
 		p.standardize(p.z[from*p.stride:], p.points, p.patch[p.firsts[k]:][from:to], mean, scale)
-		size := min(max(maxMembers/entries, 1), batchWindows)
+		size := min(max(memberRoom, 2*len(p.patch))/entries, batchWindows)
 		// An odd number of cache lines keeps the lists in different sets.
 		p.members = resize(p.members, stripColumns*(roundUp(size*entries, 2*lanes)+lanes))
 		for first := 0; first < p.windows; first += size {
