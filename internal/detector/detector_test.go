@@ -51,12 +51,13 @@ func TestRankColumnIsAStableSort(t *testing.T) {
 func TestShapeWindowsCoverTheirClassAnywhere(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	var people []dataset.Box
+	var shapes []Shape
 	for range 200 {
 		h := 100 + 200*random.Float64()
 		x, y := random.Float64()*380, random.Float64()*(375-h)
-		people = append(people, box(x, y, x+0.4*h, y+h))
+		people, shapes = append(people, box(x, y, x+0.4*h, y+h)), append(shapes, Shape{0.4 * h, h})
 	}
-	windows := slide(ChooseShapes([][]dataset.Box{people[:100]}), 500, 375, 1500)
+	windows := slide(ChooseShapes([][]Shape{shapes[:100]}), 500, 375, 1500)
 	require.LessOrEqual(t, len(windows), 1500)
 	for _, person := range people[100:] {
 		require.True(t, slices.ContainsFunc(windows, func(w dataset.Box) bool { return w.IoU(person) >= 0.5 }), "%v", person)

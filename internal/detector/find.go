@@ -28,7 +28,11 @@ func (m *Model) Windows(p Photo, proposals []dataset.Box) []dataset.Box {
 	if m.Recipe.ShapeWindows == 0 {
 		return proposals
 	}
-	return slices.Concat(proposals, slide(m.Shapes, p.Bounds().X1, p.Bounds().Y1, m.Recipe.ShapeWindows))
+	shapes, zoom := make([]Shape, len(m.Shapes)), p.Zoom(m.Recipe)
+	for i, s := range m.Shapes {
+		shapes[i] = Shape{s[0] / zoom, s[1] / zoom}
+	}
+	return slices.Concat(proposals, slide(shapes, p.Bounds().X1, p.Bounds().Y1, m.Recipe.ShapeWindows))
 }
 
 // Search is one class's candidates in a photo, best first.

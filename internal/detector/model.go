@@ -3,7 +3,6 @@ package detector
 import (
 	"math"
 
-	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/backend"
 	"github.com/fishervec/fishervec/internal/svm"
 )
@@ -58,7 +57,7 @@ func (c *Class) keptBlocks(r Recipe) (blocks []int) {
 	return blocks
 }
 
-// Sizes are the mean and deviation of a class's log size and log aspect ratio, in the reduced photos.
+// Sizes are the mean and deviation of a class's log size and log aspect ratio.
 type Sizes struct {
 	Mean      [2]float64 `json:"mean"`
 	Deviation [2]float64 `json:"deviation"`
@@ -67,20 +66,20 @@ type Sizes struct {
 // minDeviation keeps a class whose examples are all alike from refusing any other size.
 const minDeviation = 0.15
 
-func sizeAndAspect(b dataset.Box) [2]float64 {
-	w, h := math.Log(max(b.Width(), 1)), math.Log(max(b.Height(), 1))
+func sizeAndAspect(s Shape) [2]float64 {
+	w, h := math.Log(max(s[0], 1)), math.Log(max(s[1], 1))
 	return [2]float64{(w + h) / 2, w - h}
 }
 
-// MeasureSizes takes at least one box.
-func MeasureSizes(boxes []dataset.Box) (s Sizes) {
+// MeasureSizes takes at least one object.
+func MeasureSizes(objects []Shape) (s Sizes) {
 	for i := range s.Mean {
 		sum, squares := 0.0, 0.0
-		for _, b := range boxes {
-			v := sizeAndAspect(b)[i]
+		for _, object := range objects {
+			v := sizeAndAspect(object)[i]
 			sum, squares = sum+v, squares+v*v
 		}
-		n := float64(len(boxes))
+		n := float64(len(objects))
 		s.Mean[i] = sum / n
 		s.Deviation[i] = math.Sqrt(max(squares/n-sum*sum/(n*n), minDeviation*minDeviation))
 	}
@@ -89,7 +88,7 @@ func MeasureSizes(boxes []dataset.Box) (s Sizes) {
 
 // DenseFeatures are the numbers that follow a window's blocks: 1 for the bias,
 // then how far its size and aspect are from the class's, and the squares of those.
-func (c *Class) DenseFeatures(r Recipe, window dataset.Box) [svm.DenseLen]float32 {
+func (c *Class) DenseFeatures(r Recipe, window Shape) [svm.DenseLen]float32 {
 	features := [svm.DenseLen]float32{1}
 	if r.SizeFeatures == 0 {
 		return features

@@ -50,6 +50,18 @@ func (p Photo) Enlarge(b dataset.Box) dataset.Box {
 	return dataset.Box{X0: round(b.X0), Y0: round(b.Y0), X1: round(b.X1), Y1: round(b.Y1)}
 }
 
+// Zoom is what would make the photo's longer side the recipe's MaxSide; it is
+// over 1 for a small image. Objects' sizes are compared at that zoom, so that a
+// thumbnail and its original agree on them.
+func (p Photo) Zoom(r Recipe) float64 {
+	return float64(r.MaxSide) / float64(max(p.Pixels.Rect.Dx(), p.Pixels.Rect.Dy()))
+}
+
+// Nominal is a box's shape at that zoom.
+func (p Photo) Nominal(r Recipe, b dataset.Box) Shape {
+	return Shape{b.Width() * p.Zoom(r), b.Height() * p.Zoom(r)}
+}
+
 // Mirrored is the photo flipped left to right.
 func (p Photo) Mirrored() Photo { return Photo{raster.Flip(p.Pixels), p.original} }
 

@@ -58,7 +58,7 @@ func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error
 		var features [svm.DenseLen]float32
 		for j, row := range models.rows {
 			if j == 0 || row.class != models.rows[j-1].class {
-				features = row.class.DenseFeatures(r, box)
+				features = row.class.DenseFeatures(r, s.Photo.Nominal(r, box))
 			}
 			for f, v := range features {
 				total.Row(i)[j] += v * row.weights.Dense[f]

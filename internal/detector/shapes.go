@@ -9,7 +9,7 @@ import (
 	"github.com/fishervec/fishervec/dataset"
 )
 
-// Shape is a window's width and height in a reduced photo.
+// Shape is a box's width and height, in a photo whose longer side is the recipe's MaxSide.
 type Shape [2]float64
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // ChooseShapes returns window shapes near those of each class's boxes. They
 // lie on a lattice of powers of √2, so that classes share them.
-func ChooseShapes(boxesByClass [][]dataset.Box) []Shape {
+func ChooseShapes(boxesByClass [][]Shape) []Shape {
 	type node [2]int
 	index := func(side float64) int { return int(math.Round(2 * math.Log2(max(side, minShapeSide)))) }
 	worth := map[node]float64{}
@@ -32,7 +32,7 @@ func ChooseShapes(boxesByClass [][]dataset.Box) []Shape {
 		for _, b := range boxes {
 			// A few examples do not show every size: count each a little smaller and larger too.
 			for _, zoom := range []float64{0.8, 1, 1.25} {
-				counts[node{index(b.Width() * zoom), index(b.Height() * zoom)}] += 1 / float64(3*len(boxes))
+				counts[node{index(b[0] * zoom), index(b[1] * zoom)}] += 1 / float64(3*len(boxes))
 			}
 		}
 		covered := 0.0

@@ -32,7 +32,7 @@ func (e *examples) At(i int) (*svm.Example, error) {
 	if err := e.stored[i].read(x, &e.head, shapeOf(e.recipe)); err != nil {
 		return nil, err
 	}
-	x.Dense = e.class.DenseFeatures(e.recipe, e.stored[i].Window)
+	x.Dense = e.class.DenseFeatures(e.recipe, e.stored[i].Shape)
 	if e.class.Kept != nil {
 		prune(x, e.class.Kept, e.recipe)
 	}

@@ -142,6 +142,7 @@ func (p *picker) encode(scene *detector.Scene, h *harvest) error {
 		if uses[l.Window] == nil {
 			windows = append(windows, l.Window)
 		}
+		l.Shape = scene.Photo.Nominal(p.recipe, l.Window)
 		uses[l.Window] = append(uses[l.Window], l)
 	}
 	for batch := range slices.Chunk(windows, encodeBatch) {

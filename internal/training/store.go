@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/detector"
 	"github.com/fishervec/fishervec/internal/outfile"
 	"github.com/fishervec/fishervec/internal/svm"
 )
@@ -33,6 +34,7 @@ type label struct {
 	Class  int32
 	Role   role
 	Window dataset.Box
+	Shape  detector.Shape // the window's, as DenseFeatures takes it
 	Target [4]float64
 	Offset int64 // of the blocks, from the end of the labels
 	Blocks int32

@@ -39,7 +39,7 @@ func TestStoredExamplesScoreAsTheBackEndDoes(t *testing.T) {
 			want, err := scene.Margins(windows)
 			require.NoError(t, err)
 
-			var p picker
+			p := picker{recipe: m.Recipe}
 			for _, w := range windows {
 				p.labels = append(p.labels, label{Class: 0, Role: positive, Window: w}, label{Class: 1, Role: negative, Window: w})
 			}

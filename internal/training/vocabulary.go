@@ -3,7 +3,6 @@ package training
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/fishervec/fishervec/dataset"
@@ -24,17 +23,17 @@ const (
 // firstModel has the vocabularies and what the labels alone give. Its classifiers are zero.
 func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 	m := &detector.Model{Recipe: j.Recipe}
-	boxes := j.reducedBoxes()
+	shapes := j.objectShapes()
 	for i, name := range j.classes {
-		if len(boxes[i]) == 0 {
+		if len(shapes[i]) == 0 {
 			return nil, fmt.Errorf("class %q has no examples in an image that can be read", name)
 		}
 		m.Classes = append(m.Classes, detector.Class{
-			Name: name, Sizes: detector.MeasureSizes(boxes[i]), Slope: priorSlope, Offset: priorOffset, Classifier: shapeOf(j.Recipe).NewWeights(),
+			Name: name, Sizes: detector.MeasureSizes(shapes[i]), Slope: priorSlope, Offset: priorOffset, Classifier: shapeOf(j.Recipe).NewWeights(),
 		})
 	}
 	if j.Recipe.ShapeWindows > 0 {
-		m.Shapes = detector.ChooseShapes(boxes)
+		m.Shapes = detector.ChooseShapes(shapes)
 	}
 	if j.Pruning != nil {
 		m.Vocabularies = j.Pruning.Model.Vocabularies
@@ -50,24 +49,24 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 	return m, nil
 }
 
-// reducedBoxes lists each class's examples at the size that they have in the photos.
-func (j *Job) reducedBoxes() [][]dataset.Box {
-	boxes := make([][]dataset.Box, len(j.classes))
+// objectShapes lists the shapes of each class's examples.
+func (j *Job) objectShapes() [][]detector.Shape {
+	shapes := make([][]detector.Shape, len(j.classes))
 	for i, im := range j.images {
 		width, height, err := imagefile.Size(im.Path)
 		if err != nil {
 			j.warn(i, err)
 			continue
 		}
-		zoom := math.Min(1, float64(j.Recipe.MaxSide)/float64(max(width, height)))
+		zoom := float64(j.Recipe.MaxSide) / float64(max(width, height))
 		for _, o := range im.Objects {
 			b := o.Box.Intersect(dataset.Box{X1: float64(width), Y1: float64(height)})
 			if class := slices.Index(j.classes, o.Class); class >= 0 && isExample(o) && b.Area() > 0 {
-				boxes[class] = append(boxes[class], dataset.Box{X1: b.Width() * zoom, Y1: b.Height() * zoom})
+				shapes[class] = append(shapes[class], detector.Shape{b.Width() * zoom, b.Height() * zoom})
 			}
 		}
 	}
-	return boxes
+	return shapes
 }
 
 func (j *Job) learnVocabulary(ctx context.Context, index int, channel detector.Channel) (v detector.Vocabulary, err error) {

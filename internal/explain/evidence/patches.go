@@ -16,6 +16,7 @@ import (
 // Patches are a photo's patches, as point-wise Fisher vectors.
 type Patches struct {
 	recipe   detector.Recipe
+	photo    detector.Photo
 	channels []*channel
 }
 
@@ -34,7 +35,7 @@ type channel struct {
 
 // Read copies the patches of a scene that m's detector made.
 func Read(scene *detector.Scene, m *detector.Model) (*Patches, error) {
-	p := &Patches{recipe: m.Recipe}
+	p := &Patches{recipe: m.Recipe, photo: scene.Photo}
 	for i, layout := range m.Recipe.Channels() {
 		entries, err := scene.Channels[i].Entries()
 		if err != nil {

@@ -17,7 +17,7 @@ func Pooled(r detector.Recipe, window dataset.Box) dataset.Box {
 
 // bias is the part of a margin that no patch gives.
 func (p *Patches) bias(class *detector.Class, window dataset.Box) float64 {
-	features := class.DenseFeatures(p.recipe, window)
+	features := class.DenseFeatures(p.recipe, p.photo.Nominal(p.recipe, window))
 	return dot(features[:], class.Classifier.Dense[:])
 }
 
