@@ -31,7 +31,8 @@ func TestLargeShapesAgreeWithTheCPU(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(shape), func(t *testing.T) {
 			j := newJob(shape)
-			j.models.Normalization, j.soft.MinPosterior = backend.Intra, 1.5/float32(shape.components)
+			// The cut-off keeps each soft scene within the memory limit below.
+			j.models.Normalization, j.soft.MinPosterior = backend.Intra, 1.5/float32(min(shape.components, 1000))
 			want, err := j.run(host)
 			require.NoError(t, err)
 			got := undisturbed(t, j)

@@ -42,24 +42,37 @@ KERNEL(256) posteriors(const float* __restrict__ densities, int stride, int rows
     const float *__restrict__ densities, int stride, int rows, int components,                   \
         const int *__restrict__ best, const float2 *__restrict__ softmax, float minPosterior
 
-// Declares share(row): the row's weight in Gaussian k, or -1 if it is left out.
-#define DECLARE_SHARE(k)                                                           \
-    auto share = [&](int row) -> float {                                           \
-        if (row >= rows) return -1;                                                \
-        if (minPosterior < 0) return best[row] == k ? 1 : -1;                      \
-        float weight = posterior(densities[(size_t)k * stride + row], softmax[row]); \
-        return weight >= minPosterior ? weight : -1;                               \
+#define SHARES_ARGUMENTS densities, stride, rows, components, best, softmax, minPosterior
+
+// Gives the weight in Gaussian k of this lane's row in each of the STEPS runs of
+// 32 from row first on, or -1 where it is left out. Nothing branches on a row, so
+// the loads go out together.
+template <int STEPS> INLINE void share(SHARES, int k, int first, float (&weights)[STEPS]) {
+    auto row = [&](int s) { return first + s * WARP + laneIndex(); };
+    if (minPosterior < 0) {
+#pragma unroll
+        for (int s = 0; s < STEPS; s++) weights[s] = (best[min(row(s), rows - 1)] == k) & (row(s) < rows) ? 1 : -1;
+        return;
     }
+#pragma unroll
+    for (int s = 0; s < STEPS; s++) {
+        int at = min(row(s), rows - 1);
+        float weight = posterior(densities[(size_t)k * stride + at], softmax[at]);
+        weights[s] = (weight >= minPosterior) & (row(s) < rows) ? weight : -1;
+    }
+}
 
 // The number of floats in a chunk's record: moments, masses, log-likelihood and count.
 INLINE size_t recordSize(int components, int pitch) { return (size_t)components * (2 * pitch + 1) + 2; }
 
+constexpr int MOMENTS_THREADS = 256;
+
 // A warp for each chunk, slab and Gaussian, and one more Gaussian's worth for the
 // totals. With centres, only rows inside the half-open box count.
-KERNEL(256) moments(SHARES, const float* __restrict__ logLikelihoods, const float* __restrict__ x, int pitch,
-                    const float* __restrict__ means, const float* __restrict__ precisions,
-                    const float2* __restrict__ centres, float x0, float y0, float x1, float y1,
-                    float* __restrict__ records) {
+KERNEL(MOMENTS_THREADS) moments(SHARES, const float* __restrict__ logLikelihoods, const float* __restrict__ x, int pitch,
+                                const float* __restrict__ means, const float* __restrict__ precisions,
+                                const float2* __restrict__ centres, float x0, float y0, float x1, float y1,
+                                float* __restrict__ records) {
     int lane = laneIndex(), slabs = (pitch + SLAB - 1) / SLAB;
     int k = warpIndex() % (components + 1), task = warpIndex() / (components + 1);
     int slab = task % slabs, chunk = task / slabs, begin = chunk * CHUNK, end = min(begin + CHUNK, rows);
@@ -82,29 +95,55 @@ KERNEL(256) moments(SHARES, const float* __restrict__ logLikelihoods, const floa
         return;
     }
 
-    DECLARE_SHARE(k);
     // Lanes past the pitch repeat the last pair, and write nothing.
     int dim = slab * SLAB + 2 * lane, pair = min(dim, pitch - 2);
     float2 mean = *(const float2*)&means[k * pitch + pair], precision = *(const float2*)&precisions[k * pitch + pair];
     float4 sum = zero4();
     float mass = 0;
-    constexpr int STEPS = 4;  // whose loads are in flight together
+    // Few rows have a share, so the warp lists them, and then fetches several at once.
+    constexpr int STEPS = 4, LOADS = 4;
+    struct alignas(8) Listed {
+        int row;
+        float weight;
+    };
+    __shared__ Listed lists[MOMENTS_THREADS / WARP][STEPS * WARP + LOADS];
+    Listed* list = lists[threadIdx.x / WARP];
+    const float* column = opaque(x + pair);
     for (int start = begin; start < end; start += STEPS * WARP) {
         float weights[STEPS];
-#pragma unroll
-        for (int s = 0; s < STEPS; s++) weights[s] = inside(start + s * WARP + lane) ? share(start + s * WARP + lane) : -1;
-        float4 part = zero4();
+        share(SHARES_ARGUMENTS, k, start, weights);
+        int count = 0;
 #pragma unroll
         for (int s = 0; s < STEPS; s++) {
-            mass += fmaxf(weights[s], 0);
-            for (unsigned mask = vote(weights[s] > 0); mask;) {
-                int i = popHighest(mask);
-                float2 v = *(const float2*)&x[(size_t)(start + s * WARP + i) * pitch + pair];
-                addMoments(part, make_float2((v.x - mean.x) * precision.x, (v.y - mean.y) * precision.y),
-                           fromLane(weights[s], i));
+            int row = start + s * WARP + lane;
+            bool chosen = weights[s] > 0;
+            if (centres) chosen &= inside(row);
+            unsigned mask = vote(chosen);
+            if (chosen) list[count + countBefore(mask)] = {row, weights[s]}, mass += weights[s];
+            count += __popc(mask);
+        }
+        if (count == 0) continue;
+        __syncwarp();
+        // The padding repeats a listed row, whose z is finite, with no weight.
+        int repeated = list[0].row;
+        if (lane < LOADS) list[count + lane] = {repeated, 0};
+        __syncwarp();
+        float4 part = zero4();
+#pragma unroll 1
+        for (int first = 0; first < count; first += LOADS) {
+            Listed listed[LOADS];
+            float2 v[LOADS];
+#pragma unroll
+            for (int i = 0; i < LOADS; i++) {
+                listed[i] = list[first + i];
+                v[i] = __ldg((const float2*)&column[(size_t)(unsigned)listed[i].row * (unsigned)pitch]);
             }
+#pragma unroll
+            for (int i = 0; i < LOADS; i++)
+                addMoments(part, make_float2((v[i].x - mean.x) * precision.x, (v[i].y - mean.y) * precision.y), listed[i].weight);
         }
         sum = sum + part;
+        __syncwarp();
     }
     mass = warpSum(mass);
     if (dim == 0) masses[k] = mass;
@@ -128,10 +167,14 @@ KERNEL(64) accumulate(const float* __restrict__ records, int chunks, int size, d
 KERNEL(256) countEntries(SHARES, int firstRow, int allChunks, int* __restrict__ counts) {
     int k = warpIndex() % components, begin = warpIndex() / components * CHUNK;
     if (begin >= rows) return;
-    DECLARE_SHARE(k);
     int count = 0;
-#pragma unroll 8
-    for (int step = 0; step < CHUNK; step += WARP) count += share(begin + step + laneIndex()) >= 0;
+    constexpr int STEPS = 8;
+    for (int start = begin; start < min(begin + CHUNK, rows); start += STEPS * WARP) {
+        float weights[STEPS];
+        share(SHARES_ARGUMENTS, k, start, weights);
+#pragma unroll
+        for (float weight : weights) count += weight >= 0;
+    }
     count = warpSum(count);
     if (laneIndex() == 0) counts[(size_t)k * allChunks + (firstRow + begin) / CHUNK] = count;
 }
@@ -171,18 +214,16 @@ KERNEL(256) scatterEntries(SHARES, int firstRow, int allChunks, const int* __res
                            int2* __restrict__ origins, float* __restrict__ weights) {
     int k = warpIndex() % components, begin = warpIndex() / components * CHUNK;
     if (begin >= rows) return;
-    DECLARE_SHARE(k);
     int next = starts[(size_t)k * allChunks + (firstRow + begin) / CHUNK];
     constexpr int STEPS = 8;
-    for (int row = begin + laneIndex(); row < begin + CHUNK; row += STEPS * WARP) {
+    for (int start = begin; start < min(begin + CHUNK, rows); start += STEPS * WARP) {
         float weight[STEPS];
-#pragma unroll
-        for (int s = 0; s < STEPS; s++) weight[s] = share(row + s * WARP);
+        share(SHARES_ARGUMENTS, k, start, weight);
 #pragma unroll
         for (int s = 0; s < STEPS; s++) {
             unsigned mask = vote(weight[s] >= 0);
-            int entry = next + __popc(mask & ((1u << laneIndex()) - 1));
-            if (weight[s] >= 0) origins[entry] = make_int2(firstRow + row + s * WARP, k), weights[entry] = weight[s];
+            int entry = next + countBefore(mask);
+            if (weight[s] >= 0) origins[entry] = make_int2(firstRow + start + s * WARP + laneIndex(), k), weights[entry] = weight[s];
             next += __popc(mask);
         }
     }

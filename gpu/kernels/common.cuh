@@ -25,11 +25,16 @@ template <class T> INLINE T warpSum(T value) {
     return value;
 }
 
-// Clears the highest set bit of mask and returns its index.
-INLINE int popHighest(unsigned& mask) {
-    int bit = 31 - __clz(mask);
-    mask ^= 1u << bit;
-    return bit;
+// How many of the lanes before this one are in mask.
+INLINE int countBefore(unsigned mask) { return __popc(mask & ((1u << laneIndex()) - 1)); }
+
+// Hides how an address was made. The compiler would otherwise redo that sum, in
+// four instructions, for each load from it.
+template <class T> INLINE T* opaque(T* pointer) {
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(pointer));
+#endif
+    return pointer;
 }
 
 INLINE float dot(float4 a, float4 b, float sum = 0) {

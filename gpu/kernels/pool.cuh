@@ -13,15 +13,6 @@
 // A warp lists a cell's entries in shared memory, and sums them once it has this many.
 constexpr int LIST_LENGTH = 64;
 
-// Hides how an address was made. The compiler would otherwise redo that sum, in
-// four instructions, for each load from it.
-template <class T> INLINE T* opaque(T* pointer) {
-#ifdef __CUDA_ARCH__
-    asm("" : "+l"(pointer));
-#endif
-    return pointer;
-}
-
 struct Pooling {
     const int* __restrict__ offsets;    // each Gaussian's first entry, then the end
     const float* __restrict__ xs;

@@ -29,7 +29,6 @@ using std::min;
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __ffs(unsigned x) { return __builtin_ffs(x); }
-inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 template <class T> T __ldg(const T* p) { return *p; }
 
 // Fibers switch only where they synchronise.

@@ -1,9 +1,8 @@
 //go:build cuda && cgo && linux && amd64
 
-package gpu_test
+package standin_test
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,13 +10,12 @@ import (
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/detect"
 	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/gpu/internal/standin"
 	"github.com/fishervec/fishervec/internal/synthetic"
 )
 
 func TestATrainingLearnsAsItDoesOnTheCPU(t *testing.T) {
-	if os.Getenv("FV_STANDIN") == "" && os.Getenv("FV_NEED_CARD") == "" {
-		t.Skip("needs a card or the stand-in driver: make test-cuda")
-	}
+	standin.Require(t)
 	dir := t.TempDir()
 	require.NoError(t, synthetic.Write(dir, 8, 1, 72, 1))
 	set, err := dataset.Open(dir, dataset.Options{Split: "trainval"})
