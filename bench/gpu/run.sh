@@ -22,7 +22,7 @@ sanitize() { timeout 120 compute-sanitizer --tool "$1" --error-exitcode 1 ./gpu.
 step_suite() { timeout 90 ./gpu.test -test.v; }
 step_memcheck() { sanitize memcheck .; }
 # It is slow, so it takes the few cases that between them run every kernel.
-step_racecheck() { sanitize racecheck 'N333_|N1_in0_|N150_|N40_|ImageScene'; }
+step_racecheck() { sanitize racecheck '(N333_|N1_in0_|N150_|N40_|ImageScene)'; }
 step_bench() { ./gpubench -photos "$data/datasets/voc100/JPEGImages" -out "$scratch" "${bench_flags[@]}"; }
 step_baseline() { "${PYTHON:-python3}" baseline.py "$scratch/workload.safetensors"; }
 
