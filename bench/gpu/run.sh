@@ -1,4 +1,5 @@
 #!/bin/bash
+# shellcheck disable=SC2329 # The loop at the end calls the steps by name.
 # Checks and times the CUDA back end on a real card. Run it from `make gpu-bundle`'s folder:
 #
 #   run.sh DATA OUT [STEP...]
@@ -7,7 +8,7 @@
 # Logs go to OUT. The steps, by default all: suite memcheck racecheck train bench baseline profile.
 # The last two read what bench wrote. TRAIN_FLAGS, BENCH_FLAGS and PYTHON adjust the steps.
 set -u
-[ $# -ge 2 ] || { sed -n '2,8s/^# \?//p' "$0" >&2; exit 2; }
+[ $# -ge 2 ] || { sed -n '3,8s/^# \?//p' "$0" >&2; exit 2; }
 mkdir -p "$2" && data=$(realpath -e "$1") && out=$(realpath "$2") && cd "$(dirname "$0")" || exit 1
 shift 2
 [ $# -gt 0 ] || set -- suite memcheck racecheck train bench baseline profile
