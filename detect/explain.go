@@ -20,7 +20,8 @@ type Explanation struct {
 	// Window holds the centres of the patches. It can differ from Box: a preset
 	// may add context around a window, and let overlapping ones vote on the box.
 	Window dataset.Box `json:"window"`
-	// Bias is the part that no patch gives: a constant, and what the window's size and shape add.
+	// Bias is the part that no patch gives: a constant, what the window's size and
+	// shape add, and what it loses for lying inside or around a better detection.
 	Bias    float64 `json:"bias"`
 	Patches []Patch `json:"patches"`
 }
@@ -65,9 +66,11 @@ func (d *Detector) Explain(ctx context.Context, img image.Image, o Options) (exp
 	return explanations, d.core().Device().Pool().Try(ctx, len(found), func(i int) error {
 		f, e := found[i], &explanations[i]
 		e.Detection, e.Window = f.Detection, photo.Enlarge(evidence.Pooled(m.Recipe, f.Candidate.Window))
-		e.Bias = patches.Contributions(&m.Classes[f.ClassIndex], f.Candidate.Window, func(patch dataset.Box, logOdds float64) {
+		class := &m.Classes[f.ClassIndex]
+		e.Bias = patches.Contributions(class, f.Candidate.Window, func(patch dataset.Box, logOdds float64) {
 			e.Patches = append(e.Patches, Patch{photo.Enlarge(patch), logOdds})
 		})
+		e.Bias -= class.Slope * f.Candidate.Demotion
 		return nil
 	})
 }

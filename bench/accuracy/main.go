@@ -56,8 +56,8 @@ func main() {
 
 	var group errgroup.Group
 	group.SetLimit(*jobs)
-	for seed := range strings.SplitSeq(*seeds, ",") {
-		for _, variant := range flag.Args() {
+	for _, variant := range flag.Args() {
+		for seed := range strings.SplitSeq(*seeds, ",") {
 			for folder := range strings.SplitSeq(*data, ",") {
 				group.Go(func() (err error) {
 					r := base

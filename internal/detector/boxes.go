@@ -37,9 +37,10 @@ func (o Offsets) Move(b, bounds dataset.Box) dataset.Box {
 
 // Candidate is a scored window.
 type Candidate struct {
-	Window dataset.Box // what was scored
-	Box    dataset.Box // what is reported: Window, unless its neighbours voted
-	Margin float64
+	Window   dataset.Box // what was scored
+	Box      dataset.Box // what is reported: Window, unless its neighbours voted
+	Margin   float64
+	Demotion float64 // what Margin lost for nesting with a better box
 }
 
 // Rank puts the best candidates first. Equal ones keep their order.
@@ -85,4 +86,24 @@ func vote(winner Candidate, voters []Candidate, overlap float64) dataset.Box {
 		return winner.Window
 	}
 	return dataset.Box{X0: sum.X0 / total, Y0: sum.Y0 / total, X1: sum.X1 / total, Y1: sum.Y1 / total}
+}
+
+// demoteNested lowers the margins of boxes inside or around a better one, and
+// ranks them again. Such a part or group has too small an IoU to be suppressed.
+func demoteNested(winners []Candidate, penalty float64) {
+	for i := range winners {
+		for j := i + 1; j < len(winners); j++ {
+			if winners[j].Margin > winners[i].Margin {
+				winners[i], winners[j] = winners[j], winners[i]
+			}
+		}
+		better := winners[i].Box
+		for j := i + 1; j < len(winners); j++ {
+			w := &winners[j]
+			inside := better.Intersect(w.Box).Area() / min(better.Area(), w.Box.Area())
+			if loss := penalty * inside * inside; loss > w.Demotion {
+				w.Margin, w.Demotion = w.Margin+w.Demotion-loss, loss
+			}
+		}
+	}
 }

@@ -35,6 +35,15 @@ func TestWinnersSuppressAndVote(t *testing.T) {
 	require.Equal(t, box(0.5, 0, 10.5, 10), Recipe{Suppression: 0.3, Voting: 0.6}.Winners(ranked)[0].Box)
 }
 
+func TestWinnersDemoteNestedBoxes(t *testing.T) {
+	whole, part, half, apart := box(0, 0, 20, 20), box(2, 2, 8, 8), box(16, 0, 24, 8), box(40, 0, 50, 10)
+	ranked := rankColumn([]dataset.Box{whole, part, half, apart}, backend.Matrix{Rows: 4, Cols: 1, Data: []float32{2, 1.5, 1.25, 0.75}}, 0)
+	require.Equal(t, []Candidate{
+		{whole, whole, 2, 0}, {half, half, 1, 0.25}, {apart, apart, 0.75, 0}, {part, part, 0.5, 1},
+	}, Recipe{Suppression: 0.3, Nesting: 1}.Winners(ranked))
+	require.Equal(t, ranked, Recipe{Suppression: 0.3}.Winners(ranked))
+}
+
 func TestRankColumnIsAStableSort(t *testing.T) {
 	random, margins := rand.New(rand.NewPCG(1, 1)), backend.NewMatrix(300, 1)
 	var boxes []dataset.Box
@@ -42,7 +51,7 @@ func TestRankColumnIsAStableSort(t *testing.T) {
 	for i := range margins.Data {
 		margins.Data[i] = float32(random.IntN(41)-20) / 8
 		boxes = append(boxes, box(float64(i), 0, 0, 0))
-		want = append(want, Candidate{boxes[i], boxes[i], float64(margins.Data[i])})
+		want = append(want, Candidate{Window: boxes[i], Box: boxes[i], Margin: float64(margins.Data[i])})
 	}
 	Rank(want)
 	require.Equal(t, want, rankColumn(boxes, margins, 0))

@@ -133,6 +133,9 @@ func (r Recipe) Winners(ranked []Candidate) []Candidate {
 			winners[i].Box = vote(w, ranked, r.Voting)
 		}
 	}
+	if r.Nesting > 0 {
+		demoteNested(winners, r.Nesting)
+	}
 	return winners
 }
 

@@ -36,6 +36,7 @@ type Recipe struct {
 	Refined         int     `json:"refined"`          // the windows of a class that are regressed
 	Suppression     float64 `json:"suppression"`      // IoU over which the weaker detection goes
 	Voting          float64 `json:"voting"`           // IoU from which windows vote on a box; 0 for none
+	Nesting         float64 `json:"nesting"`          // the margin that a box loses inside or around a better one
 
 	// Training.
 	C               float64 `json:"c"`
@@ -62,7 +63,7 @@ func Default() Recipe {
 	r.Preset = "default"
 	r.ColourComponents, r.Padding, r.SizeFeatures = 16, 0.15, 0.1
 	r.Proposals, r.ShapeWindows = 600, 1000
-	r.RegressionSteps, r.Refined, r.Voting = 2, 150, 0.6
+	r.RegressionSteps, r.Refined, r.Voting, r.Nesting = 2, 150, 0.6, 1
 	r.Ridge, r.Mined, r.NegativeOverlap = 0.3, 6, 0.4
 	r.Flips, r.Jitters, r.NearMisses = true, 1, 2
 	return r
@@ -106,6 +107,7 @@ func (r Recipe) Check() error {
 		engine.CheckRange("refined windows", r.Refined, min(r.RegressionSteps, 1), maxProposals),
 		engine.CheckRange("suppression", r.Suppression, 0, 1),
 		engine.CheckRange("voting", r.Voting, 0, 1),
+		engine.CheckRange("nesting", r.Nesting, 0, 100),
 		engine.CheckRange("C", r.C, 1e-6, 1e6),
 		engine.CheckRange("ridge", r.Ridge, 0, 1e6),
 		engine.CheckRange("rounds", r.Rounds, 0, 100),
