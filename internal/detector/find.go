@@ -21,6 +21,9 @@ const (
 	refinedClasses = 4
 	// minRefined is what a class gets however poor its margins are.
 	minRefined = 10
+	// refinedArea bounds a class's regressed windows, in photos that they would
+	// cover. Pooling costs by area, and few large objects fit in one photo.
+	refinedArea = 20
 )
 
 // Windows adds the windows of the model's shapes to a photo's proposals.
@@ -61,15 +64,21 @@ func (s *Scene) Search(ctx context.Context, windows []dataset.Box) ([]Search, er
 		if len(d.refiners[class].rows) == 0 {
 			return nil
 		}
-		var boxes []dataset.Box
-		for i, c := range searches[class].Final {
-			if i < minRefined || c.Margin >= floor {
-				boxes = append(boxes, c.Window)
-			}
-		}
+		boxes := worthRefining(searches[class].Final, floor, refinedArea*s.Photo.Bounds().Area())
 		searches[class].Final, err = s.refine(boxes, d.refiners[class])
 		return err
 	})
+}
+
+// worthRefining takes the best windows until their margins fall under floor or their areas pass budget.
+func worthRefining(ranked []Candidate, floor, budget float64) (boxes []dataset.Box) {
+	for i, c := range ranked {
+		if budget -= c.Window.Area(); i >= minRefined && (c.Margin < floor || budget < 0) {
+			break
+		}
+		boxes = append(boxes, c.Window)
+	}
+	return boxes
 }
 
 func rankColumn(boxes []dataset.Box, margins backend.Matrix, column int) []Candidate {
