@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fishervec/fishervec/gpu/internal/driver"
 	"github.com/fishervec/fishervec/gpu/internal/standin"
 	"github.com/fishervec/fishervec/internal/backend"
 )
@@ -81,6 +82,22 @@ func TestACardThatDiesGivesAnError(t *testing.T) {
 		require.Zero(t, d.(*device).cards[0].pool.held)
 		requireNoLeak(t)
 	})
+}
+
+func TestPinningOnADeadCardNamesTheFault(t *testing.T) {
+	standin.Require(t)
+	d, err := Open(backend.GPUOptions{})
+	require.NoError(t, err)
+	standin.Fault.Set(t, 1)
+	_, err = newJob(tinyJob).run(d)
+	require.Error(t, err)
+	err = d.(*device).cards[0].inContext(func() error {
+		_, err := driver.AllocPinned(16)
+		return err
+	})
+	require.EqualError(t, err, "cuda:0 (stand-in): pinning 16 bytes of host memory: EccUncorrectable")
+	require.Error(t, d.Close())
+	requireNoLeak(t)
 }
 
 func TestSeveralCardsShareTheWork(t *testing.T) {

@@ -57,7 +57,10 @@ func describe(status C.CUresult) error {
 func AllocPinned(size int) ([]byte, error) {
 	var p unsafe.Pointer
 	if status := C.cuMemHostAlloc(&p, C.size_t(size), 0); status != C.CUDA_SUCCESS { //nolint:gocritic // it reads cgo's expansion
-		return nil, fmt.Errorf("pinning %d bytes of host memory: %w", size, describe(status))
+		return nil, fmt.Errorf("pinning %d bytes of host memory: %w", size, resultLike(cu.Success, status))
 	}
 	return unsafe.Slice((*byte)(p), size), nil
 }
+
+// resultLike gives a status cu's unexported error type, so that a fault reads the same whichever call meets it.
+func resultLike[Result ~int](_ Result, status C.CUresult) Result { return Result(status) }
