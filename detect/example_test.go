@@ -68,7 +68,7 @@ func ExampleDetector_Detect() {
 		fmt.Printf("%s %.2f\n", found.Class, found.Score) // and found.Box
 	}
 	// Output:
-	// house 0.99
+	// house 1.00
 	// tree 0.99
 }
 

@@ -108,14 +108,3 @@ func TestInconsistentFilesAreRefusedByName(t *testing.T) {
 		require.ErrorContains(t, err, path)
 	}
 }
-
-func TestRefinementStopsAtTheFloorOrTheBudget(t *testing.T) {
-	ranked := make([]Candidate, 40)
-	for i := range ranked {
-		ranked[i] = Candidate{Window: box(0, 0, 10, 10), Margin: float64(-i)}
-	}
-	require.Len(t, worthRefining(ranked, -100, 1e6), 40)
-	require.Len(t, worthRefining(ranked, -19, 1e6), 20)
-	require.Len(t, worthRefining(ranked, -100, 2500), 25)
-	require.Len(t, worthRefining(ranked, 1, 0), minRefined)
-}

@@ -41,7 +41,10 @@ func (m *Model) Windows(p Photo, proposals []dataset.Box) []dataset.Box {
 // Search is one class's candidates in a photo, best first.
 type Search struct {
 	Windows []Candidate // as they were given
-	Final   []Candidate // the best of them after regression, or all of them if the class has none
+	Moved   []Candidate // the best of them after regression, or all of them if the class has none
+	// Final also has those from before each step. Regression draws a box towards
+	// its class's usual size, so for an unusual object an earlier one is better.
+	Final []Candidate
 }
 
 // Search scores windows for each class, then regresses and rescores the best.
@@ -54,9 +57,9 @@ func (s *Scene) Search(ctx context.Context, windows []dataset.Box) ([]Search, er
 	searches := make([]Search, margins.Cols)
 	d.device.Pool().For(len(searches), func(class int) {
 		ranked := rankColumn(windows, margins, class)
-		searches[class] = Search{ranked, ranked}
+		searches[class] = Search{ranked, ranked, ranked}
 		if len(d.refiners[class].rows) > 0 {
-			searches[class].Final = Suppress(ranked, sameWindow, d.model.Recipe.Refined)
+			searches[class].Moved = Suppress(ranked, sameWindow, d.model.Recipe.Refined)
 		}
 	})
 	floor := d.refinementFloor(searches)
@@ -64,8 +67,9 @@ func (s *Scene) Search(ctx context.Context, windows []dataset.Box) ([]Search, er
 		if len(d.refiners[class].rows) == 0 {
 			return nil
 		}
-		boxes := worthRefining(searches[class].Final, floor, refinedArea*s.Photo.Bounds().Area())
-		searches[class].Final, err = s.refine(boxes, d.refiners[class])
+		search := &searches[class]
+		boxes := worthRefining(search.Moved, floor, refinedArea*s.Photo.Bounds().Area())
+		search.Moved, search.Final, err = s.refine(boxes, d.refiners[class])
 		return err
 	})
 }
@@ -105,7 +109,7 @@ func (d *Detector) refinementFloor(searches []Search) float64 {
 	var margins []float64
 	for class, search := range searches {
 		if len(d.refiners[class].rows) > 0 {
-			for _, c := range search.Final {
+			for _, c := range search.Moved {
 				margins = append(margins, c.Margin)
 			}
 		}
@@ -118,14 +122,18 @@ func (d *Detector) refinementFloor(searches []Search) float64 {
 	return margins[len(margins)-max(budget, 1)]
 }
 
-func (s *Scene) refine(boxes []dataset.Box, refiner scorer) ([]Candidate, error) {
+// refine regresses boxes step by step. It ranks those of the last step, and those of every step.
+func (s *Scene) refine(boxes []dataset.Box, refiner scorer) (last, all []Candidate, err error) {
 	for step := 0; ; step++ {
 		scores, err := s.score(boxes, refiner)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		last = rankColumn(boxes, scores, 0)
+		all = append(all, last...)
 		if step == s.detector.model.Recipe.RegressionSteps {
-			return rankColumn(boxes, scores, 0), nil
+			Rank(all)
+			return last, all, nil
 		}
 		for i := range boxes {
 			v := scores.Row(i)

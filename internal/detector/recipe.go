@@ -63,7 +63,8 @@ func Default() Recipe {
 	r.Preset = "default"
 	r.ColourComponents, r.Padding, r.SizeFeatures = 16, 0.15, 0.1
 	r.Proposals, r.ShapeWindows = 600, 1000
-	r.RegressionSteps, r.Refined, r.Voting, r.Nesting = 2, 150, 0.6, 1
+	r.RegressionSteps, r.Refined = 2, 150
+	r.Suppression, r.Voting, r.Nesting = 0.4, 0.6, 1
 	r.Ridge, r.Mined, r.NegativeOverlap = 0.3, 6, 0.4
 	r.Flips, r.Jitters, r.NearMisses = true, 1, 2
 	return r

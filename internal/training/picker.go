@@ -25,6 +25,9 @@ const (
 	nearMissOverlap   = 0.15
 )
 
+// Mined negatives overlap each other by no more than this.
+const distinctOverlap = 0.3
+
 // jitterDeviation is that of each of a jittered positive's offsets.
 const jitterDeviation = 0.06
 
@@ -113,7 +116,7 @@ func (p *picker) jitter(class int, object dataset.Box) {
 
 // mine picks the windows that the model gets most wrong.
 func (p *picker) mine(class int, s detector.Search) {
-	p.mineNegatives(class, s.Final, p.recipe.Mined)
+	p.mineNegatives(class, s.Moved, p.recipe.Mined)
 	if p.recipe.RegressionSteps == 0 {
 		return
 	}
@@ -121,7 +124,7 @@ func (p *picker) mine(class int, s detector.Search) {
 
 	// Regression leaves boxes unlike any proposal. The next step and the classifier both have to know them.
 	var settled, weak []dataset.Box
-	for _, c := range detector.Suppress(s.Final, positiveOverlap, detector.MaxDetections) {
+	for _, c := range detector.Suppress(s.Moved, positiveOverlap, detector.MaxDetections) {
 		settled = append(settled, c.Window)
 		if c.Margin < 1 {
 			weak = append(weak, c.Window)
@@ -145,7 +148,7 @@ func (p *picker) mineNegatives(class int, ranked []detector.Candidate, n int) {
 			wrong = append(wrong, c)
 		}
 	}
-	for _, c := range detector.Suppress(wrong, p.recipe.Suppression, n) {
+	for _, c := range detector.Suppress(wrong, distinctOverlap, n) {
 		p.pick(class, negative, c.Window)
 	}
 }

@@ -92,6 +92,6 @@ func TestOnlyWhatIsNotAnObjectIsMined(t *testing.T) {
 	for _, x := range []float64{1, 21, 250, 60, 61, 90, 120} {
 		ranked = append(ranked, detector.Candidate{Window: at(x)})
 	}
-	p.mine(0, detector.Search{Windows: ranked, Final: ranked})
+	p.mine(0, detector.Search{Windows: ranked, Moved: ranked})
 	require.Equal(t, []label{{Role: negative, Window: at(60)}, {Role: negative, Window: at(90)}}, p.labels)
 }
