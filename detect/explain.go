@@ -19,8 +19,8 @@ type Explanation struct {
 	// Window holds the centres of the patches. It can differ from Box: a preset
 	// may add context around a window, and let overlapping ones vote on the box.
 	Window dataset.Box `json:"window"`
-	// Bias is the part that no patch gives: a constant, what the window's size and
-	// shape add, and what other windows add by agreeing with it, or take by being better.
+	// Bias is the part that no patch gives: a constant, what the window's size, shape and
+	// colour outline add, and what other windows add by agreeing with it, or take by being better.
 	Bias    float64 `json:"bias"`
 	Patches []Patch `json:"patches"`
 }

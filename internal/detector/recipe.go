@@ -63,6 +63,9 @@ type Recipe struct {
 	TinySide  float64 `json:"tiny_side,omitempty"`
 	UsualSide float64 `json:"usual_side,omitempty"`
 
+	// The length of a foreground map's cells to the solvers; 0 for no map.
+	ForegroundWeight float64 `json:"foreground_weight,omitempty"`
+
 	// Suppression.
 	VoteSharpness float64 `json:"vote_sharpness,omitempty"` // a window whose margin is lower by 1 votes e to the minus this; 0 is 3
 	Support       float64 `json:"support,omitempty"`        // the margin that a box gains, times the logarithm of its votes
@@ -99,9 +102,9 @@ func Paper() Recipe {
 func Default() Recipe {
 	return Recipe{
 		Preset: "default", Scales: backend.MaxScales, RootSIFT: true, Components: 64, ColourComponents: 16, Dims: 32,
-		Grid: 4, Padding: 0.1, SizeFeatures: 0.1,
+		Grid: 4, Padding: 0.1, SizeFeatures: 0.1, ForegroundWeight: 0.06,
 		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, TinySide: 26, UsualSide: 500,
-		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 1.5, Support: 0.2, Nesting: 1, Rivalry: 0.7,
+		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
 		C: 10, Ridge: 0.4, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
 		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1, ColourWeight: 0.4, OverlapWeight: 0.5,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,
@@ -152,9 +155,9 @@ func (r Recipe) Blocks() int { return backend.Regions(r.Grid) * (r.Components + 
 // Width is the length of a block.
 func (r Recipe) Width() int { return 2 * r.Dims }
 
-// Shape is the space of windows' vectors.
+// Shape is the space of windows' vectors. Their dense part is a class's DenseFeatures, and then their Foreground.
 func (r Recipe) Shape() svm.Shape {
-	return svm.Shape{Blocks: r.Blocks(), Width: r.Width(), Dense: denseFeatures}
+	return svm.Shape{Blocks: r.Blocks(), Width: r.Width(), Dense: denseFeatures + r.ForegroundCells()}
 }
 
 // FirstStageShape is that of their vectors in a cascade's first stage.

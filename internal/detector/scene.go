@@ -2,6 +2,7 @@ package detector
 
 import (
 	"errors"
+	"image"
 
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/compute/backend"
@@ -12,6 +13,7 @@ import (
 // Scene is a tile whose patches are quantised.
 type Scene struct {
 	Tile     Tile
+	Pixels   *image.RGBA // the tile's
 	Channels []*feature.Scene
 	Lattices []backend.Lattice // of a cascade's first stage
 	detector *Detector
@@ -19,9 +21,9 @@ type Scene struct {
 
 // Scene quantises a tile.
 func (d *Detector) Scene(t Tile) (*Scene, error) {
-	r, pixels, s := d.model.Recipe, t.Pixels(), &Scene{Tile: t, detector: d}
+	r, s := d.model.Recipe, &Scene{Tile: t, Pixels: t.Pixels(), detector: d}
 	for channel, vocabulary := range d.vocabularies {
-		scene, err := vocabulary.Scene(t.Extractor(channel).Patches(pixels, nil), feature.Assignment(r.MinPosterior))
+		scene, err := vocabulary.Scene(t.Extractor(channel).Patches(s.Pixels, nil), feature.Assignment(r.MinPosterior))
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}

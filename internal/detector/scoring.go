@@ -3,6 +3,8 @@ package detector
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/blas/gonum"
+
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/feature"
@@ -49,7 +51,9 @@ func (s *Scene) Margins(boxes []dataset.Box) (backend.Matrix, error) {
 func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error) {
 	r := s.detector.model.Recipe
 	total := backend.NewMatrix(len(boxes), len(models.rows))
+	var foreground []float32
 	for i, box := range boxes {
+		foreground = s.Foreground(box).AppendTo(foreground[:0], 1)
 		var features []float32
 		for j, row := range models.rows {
 			if j == 0 || row.class != models.rows[j-1].class {
@@ -58,6 +62,7 @@ func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error
 			for f, v := range features {
 				total.Row(i)[j] += v * row.weights.Dense[f]
 			}
+			total.Row(i)[j] += gonum.Implementation{}.Sdot(len(foreground), foreground, 1, row.weights.Dense[len(features):], 1)
 		}
 	}
 	windows := s.Tile.Windows(boxes)

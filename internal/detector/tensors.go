@@ -34,7 +34,7 @@ func (c *Class) put(f *modelfile.File, prefix string, r Recipe) {
 	for _, regressor := range c.Regressors {
 		dense = append(dense, regressor.Dense...)
 	}
-	f.PutFloats(prefix+"dense", dense, 1+len(c.Regressors), denseFeatures)
+	f.PutFloats(prefix+"dense", dense, 1+len(c.Regressors), r.Shape().Dense)
 	if len(c.Regressors) > 0 {
 		putQuantized(f, prefix+"box", c.Regressors, blocks, width)
 	}
@@ -91,7 +91,7 @@ func (c *Class) get(f *modelfile.File, prefix string, r Recipe) error {
 	}
 	blocks, width := c.keptBlocks(r), r.Width()
 	weights, weightsErr := floats(f, prefix+"weights", len(blocks), width)
-	dense, err := floats(f, prefix+"dense", 1+regressors, denseFeatures)
+	dense, err := floats(f, prefix+"dense", 1+regressors, r.Shape().Dense)
 	if err := cmp.Or(weightsErr, err); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (c *Class) get(f *modelfile.File, prefix string, r Recipe) error {
 		copy(c.Classifier.Blocks[b*width:][:width], weights[i*width:])
 	}
 	if regressors > 0 {
-		c.Regressors, err = getQuantized(f, prefix+"box", dense[denseFeatures:], blocks, r.Shape())
+		c.Regressors, err = getQuantized(f, prefix+"box", dense[r.Shape().Dense:], blocks, r.Shape())
 	}
 	return err
 }

@@ -131,14 +131,18 @@ func (t Tile) Extractor(channel int) feature.Extractor {
 	return e
 }
 
+// toPixels brings a box from the photo to the tile's Pixels.
+func (t Tile) toPixels(b dataset.Box) dataset.Box {
+	return shift(rescale(b, t.Photo.Size, t.size), -float64(t.part.Min.X), -float64(t.part.Min.Y))
+}
+
 // toPlane brings a box from the photo to one of the tile's layers, in the plane of the patches.
 func (t Tile) toPlane(b dataset.Box, layer int) dataset.Box {
 	if !t.recipe.Cascade() {
 		return b
 	}
 	l := t.stack[layer]
-	b = shift(rescale(b, t.Photo.Size, t.size), -float64(t.part.Min.X), -float64(t.part.Min.Y))
-	return shift(rescale(b, t.part.Size(), image.Pt(l.Width, l.Height)), 0, float64(l.Top))
+	return shift(rescale(t.toPixels(b), t.part.Size(), image.Pt(l.Width, l.Height)), 0, float64(l.Top))
 }
 
 // FromPlane brings a box whose centre is in one of the layers back to the photo.

@@ -18,8 +18,18 @@ type examples struct {
 	stored  []stored
 	cache   []*svm.Example
 	room    int64
-	scratch svm.Example
+	scratch storedExample
 	head    []byte
+}
+
+func newExamples(r detector.Recipe, class detector.Class, room int64) *examples {
+	scratch := storedExample{foreground: make(detector.Foreground, r.ForegroundCells())}
+	return &examples{recipe: r, class: class, shape: r.Shape(), weights: blockWeights(r), room: room, scratch: scratch}
+}
+
+// forFirstStage makes them places in a lattice, which have no weights, pruning or foreground map.
+func (e *examples) forFirstStage() {
+	e.shape, e.weights, e.class.BlockMask, e.scratch.foreground = e.recipe.FirstStageShape(), nil, nil, nil
 }
 
 func (e *examples) add(more []stored) {
@@ -32,18 +42,18 @@ func (e *examples) At(i int) (*svm.Example, error) {
 	if e.cache[i] != nil {
 		return e.cache[i], nil
 	}
-	x := &e.scratch
-	if err := e.stored[i].read(x, &e.head, e.shape); err != nil {
+	x := &e.scratch.Example
+	if err := e.stored[i].read(&e.scratch, &e.head, e.shape); err != nil {
 		return nil, err
 	}
-	x.Dense = e.class.DenseFeatures(e.recipe, e.stored[i].Shape)
+	x.Dense = e.scratch.foreground.AppendTo(e.class.DenseFeatures(e.recipe, e.stored[i].Shape), float32(e.recipe.ForegroundWeight))
 	if e.class.BlockMask != nil {
 		prune(x, e.class.BlockMask, e.recipe)
 	}
 	for j := 0; j < len(x.Blocks) && e.weights != nil; j++ {
 		x.Scales[j] *= e.weights[x.Blocks[j]]
 	}
-	if size := int64(8*len(x.Blocks)+len(x.Values)) + 128; size <= e.room {
+	if size := int64(8*len(x.Blocks)+len(x.Values)+4*cap(x.Dense)) + 128; size <= e.room {
 		e.room -= size
 		e.cache[i] = &svm.Example{Blocks: slices.Clone(x.Blocks), Scales: slices.Clone(x.Scales), Values: slices.Clone(x.Values), Dense: x.Dense}
 	}
@@ -65,6 +75,9 @@ func (e *examples) unweigh(models ...svm.Weights) {
 	for _, w := range models {
 		for i := 0; i < len(w.Blocks) && e.weights != nil; i++ {
 			w.Blocks[i] *= e.weights[i/e.shape.Width]
+		}
+		for i := len(w.Dense) - len(e.scratch.foreground); i < len(w.Dense); i++ {
+			w.Dense[i] *= float32(e.recipe.ForegroundWeight)
 		}
 	}
 }

@@ -143,7 +143,7 @@ func (p *firstStagePicker) mine(survivors [][]detector.Survivor) {
 func (p *firstStagePicker) encode(out *exampleFile) error {
 	encoded, err := p.scene.EncodeFirstStage(p.places)
 	for i, x := range encoded {
-		out.add(x, p.uses[i])
+		out.add(x, nil, p.uses[i])
 	}
 	return err
 }

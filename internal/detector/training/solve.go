@@ -59,7 +59,7 @@ func (s solver) each(ctx context.Context, m *detector.Model, title string, tasks
 		defer step()
 		return limit(func() error {
 			class := i % len(m.Classes)
-			e := &examples{recipe: s.recipe, class: before[class], shape: s.recipe.Shape(), weights: blockWeights(s.recipe), room: s.budget.cacheBytes / int64(min(n, s.budget.workers))}
+			e := newExamples(s.recipe, before[class], s.budget.cacheBytes/int64(min(n, s.budget.workers)))
 			return tasks[i/len(m.Classes)](ctx, e, class, &m.Classes[class])
 		})
 	})
@@ -148,7 +148,7 @@ func (s solver) classifyFirstStage(ctx context.Context, e *examples, class int, 
 	if err := s.fill(ctx, e, class, firstPositive|firstNegative); err != nil {
 		return err
 	}
-	e.shape, e.weights, e.class.BlockMask = s.recipe.FirstStageShape(), nil, nil
+	e.forFirstStage()
 	out.FirstStage, err = s.fitSVM(ctx, e, s.recipe.FirstStageC)
 	return err
 }

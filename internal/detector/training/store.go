@@ -31,7 +31,7 @@ const (
 )
 
 // label is one use of a window. An image's file is the number of labels, the
-// labels, and then each distinct window's blocks: their numbers, their scales, their bytes.
+// labels, and then for each distinct window its blocks' numbers, scales and bytes, and its foreground map.
 type label struct {
 	Class   int32
 	Role    role
@@ -48,18 +48,23 @@ var labelSize = int64(binary.Size(label{}))
 // exampleFile is what one image yields in one pass.
 type exampleFile struct {
 	labels   []label
-	examples []svm.Example
+	examples []storedExample
 	bytes    int64
 }
 
+type storedExample struct {
+	svm.Example
+	foreground detector.Foreground
+}
+
 // add stores an example once, for all its labels.
-func (out *exampleFile) add(x svm.Example, labels []label) {
+func (out *exampleFile) add(x svm.Example, foreground detector.Foreground, labels []label) {
 	for _, l := range labels {
 		l.Offset, l.Blocks = out.bytes, int32(len(x.Blocks))
 		out.labels = append(out.labels, l)
 	}
-	out.examples = append(out.examples, x)
-	out.bytes += int64(8*len(x.Blocks) + len(x.Values))
+	out.examples = append(out.examples, storedExample{x, foreground})
+	out.bytes += int64(8*len(x.Blocks) + len(x.Values) + len(foreground))
 }
 
 func asBytes(values []int8) []byte {
@@ -76,6 +81,9 @@ func (out *exampleFile) save(path string) error {
 			err = errors.Join(binary.Write(w, binary.LittleEndian, x.Blocks), binary.Write(w, binary.LittleEndian, x.Scales))
 			if err == nil {
 				_, err = w.Write(asBytes(x.Values))
+			}
+			if err == nil {
+				_, err = w.Write(asBytes(x.foreground))
 			}
 		}
 		return err
@@ -122,8 +130,8 @@ func readLabels(path string, class int, roles role) (found []stored, err error) 
 	return found, nil
 }
 
-// read fills x, reusing its memory and that of head.
-func (s stored) read(x *svm.Example, head *[]byte, shape svm.Shape) error {
+// read fills x's blocks, reusing its memory and that of head, and as much of a foreground map as it has room for.
+func (s stored) read(x *storedExample, head *[]byte, shape svm.Shape) error {
 	n := int(s.Blocks)
 	if n < 0 || n > shape.Blocks {
 		return damaged(s.path, errors.New("too many blocks"))
@@ -136,7 +144,8 @@ func (s stored) read(x *svm.Example, head *[]byte, shape svm.Shape) error {
 	*head, x.Values = slices.Grow((*head)[:0], 8*n)[:8*n], slices.Grow(x.Values[:0], n*shape.Width)[:n*shape.Width]
 	_, headErr := file.ReadAt(*head, s.Offset)
 	_, valuesErr := file.ReadAt(asBytes(x.Values), s.Offset+int64(8*n))
-	if err := errors.Join(headErr, valuesErr); err != nil {
+	_, foregroundErr := file.ReadAt(asBytes(x.foreground), s.Offset+int64(8*n+len(x.Values)))
+	if err := errors.Join(headErr, valuesErr, foregroundErr); err != nil {
 		return damaged(s.path, err)
 	}
 	x.Blocks, x.Scales = x.Blocks[:0], x.Scales[:0]

@@ -17,7 +17,7 @@ import (
 // Patches are a tile's patches, as point-wise Fisher vectors.
 type Patches struct {
 	recipe   detector.Recipe
-	tile     detector.Tile
+	scene    *detector.Scene // for what needs no device, so it may be closed
 	channels []*channel
 }
 
@@ -37,14 +37,14 @@ type channel struct {
 
 // Read copies the patches of a scene that m's detector made.
 func Read(scene *detector.Scene, m *detector.Model) (*Patches, error) {
-	p, pixels := &Patches{recipe: m.Recipe, tile: scene.Tile}, scene.Tile.Pixels()
+	p := &Patches{recipe: m.Recipe, scene: scene}
 	for i, layout := range m.Recipe.Channels() {
 		entries, err := scene.Channels[i].Entries()
 		if err != nil {
 			return nil, err
 		}
 		c := &channel{Channel: layout, tile: scene.Tile, mixture: m.Vocabularies[i].Mixture, gaussians: entries.Gaussian, weights: entries.Weight}
-		c.centres, c.sides = feature.Squares(scene.Tile.Extractor(i).Patches(pixels, nil))
+		c.centres, c.sides = feature.Squares(scene.Tile.Extractor(i).Patches(scene.Pixels, nil))
 		c.encode(entries)
 		p.channels = append(p.channels, c)
 	}

@@ -11,14 +11,14 @@ import (
 
 // bias is the part of a margin that no patch gives.
 func (p *Patches) bias(class *detector.Class, window dataset.Box) float64 {
-	features := class.DenseFeatures(p.recipe, p.tile.Photo.Nominal(window))
-	return dot(features, class.Classifier.Dense)
+	features := class.DenseFeatures(p.recipe, p.scene.Tile.Photo.Nominal(window))
+	return dot(p.scene.Foreground(window).AppendTo(features, 1), class.Classifier.Dense)
 }
 
 // Contributions calls each for every patch of a window. What it passes, and the
 // bias that it returns, sum to the window's log-odds.
 func (p *Patches) Contributions(class *detector.Class, window dataset.Box, each func(patch dataset.Box, logOdds float64)) (bias float64) {
-	cells := p.tile.Windows([]dataset.Box{window})
+	cells := p.scene.Tile.Windows([]dataset.Box{window})
 	for _, c := range p.channels {
 		pool, members := newPool(c, p.recipe, class), c.members(nil, cells)
 		for _, m := range members {
@@ -56,7 +56,7 @@ func (p *Patches) Thin(class *detector.Class, windows []dataset.Box, dropped []f
 		ranker := newRanker(pool)
 		var members []member
 		for j := range windows {
-			members = c.members(members[:0], p.tile.Windows(windows[j:j+1]))
+			members = c.members(members[:0], p.scene.Tile.Windows(windows[j:j+1]))
 			// Adding the strongest first passes through every share in one pooling.
 			pool.empty()
 			for i, tier := range slices.Backward(ranker.tiers(members, dropped)) {

@@ -1,0 +1,51 @@
+package detector
+
+import (
+	"image"
+	"image/color"
+	"image/draw"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/dataset"
+)
+
+func painted(ground, figure color.Color, where image.Rectangle) *image.RGBA {
+	pixels := image.NewRGBA(image.Rect(0, 0, 200, 100))
+	draw.Draw(pixels, pixels.Rect, image.NewUniform(ground), image.Point{}, draw.Src)
+	draw.Draw(pixels, where, image.NewUniform(figure), image.Point{}, draw.Src)
+	return pixels
+}
+
+func TestForegroundOutlinesAnObjectOfAnyColour(t *testing.T) {
+	red, blue := color.RGBA{255, 0, 0, 255}, color.RGBA{0, 0, 255, 255}
+	window := image.Rect(48, 24, 144, 72) // so a cell is 12 × 6 pixels, and the map starts at (24, 12)
+	left := image.Rect(48, 24, 96, 72)
+	for _, colours := range [][2]color.Color{{red, blue}, {blue, red}, {color.Black, color.White}, {color.Gray{100}, color.Gray{140}}} {
+		// By hand: 127 · (inside − outside) / (inside + outside + 0.004), of each colour's shares.
+		for object, want := range map[image.Rectangle][2]int8{window: {-126, 126}, left: {-42, 125}} {
+			for i, got := range mapForeground(painted(colours[0], colours[1], object), dataset.BoxOf(window)) {
+				if image.Pt(24+i%foregroundGrid*12, 12+i/foregroundGrid*6).In(object) {
+					require.Equal(t, want[1], got, "cell %d of %v", i, colours)
+				} else {
+					require.Equal(t, want[0], got, "cell %d of %v", i, colours)
+				}
+			}
+		}
+	}
+}
+
+func TestForegroundOfOneColourIsBlankWhereverTheWindowLies(t *testing.T) {
+	pixels := painted(color.White, color.White, image.Rectangle{})
+	for _, window := range []dataset.Box{{X1: 200, Y1: 100}, {X0: 199, Y0: 99, X1: 200, Y1: 100}, {X0: -500, Y0: 300, X1: -400, Y1: 900}} {
+		require.Equal(t, make(Foreground, foregroundCells), mapForeground(pixels, window))
+	}
+}
+
+func BenchmarkForeground(b *testing.B) {
+	pixels := painted(color.Black, color.White, image.Rect(60, 30, 120, 70))
+	for b.Loop() {
+		mapForeground(pixels, dataset.Box{X0: 48, Y0: 24, X1: 144, Y1: 72})
+	}
+}
