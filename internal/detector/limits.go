@@ -57,8 +57,8 @@ func (r Recipe) checkCascade() error {
 	if r.Sizing != "" && !r.Cascade() || r.Sizing == Fixed && r.MaxSide != 0 {
 		return fmt.Errorf("the sizing %q does not go with a max side, or with the paper preset", r.Sizing)
 	}
-	if (r.CloseUps != 0 || r.ForegroundWeight != 0) && !r.Cascade() {
-		return errors.New("only a cascade learns from close-ups or foreground maps")
+	if (r.CloseUps != 0 || r.TemplateWeight != 0) && !r.Cascade() {
+		return errors.New("only a cascade learns from close-ups or templates")
 	}
 	if !r.Cascade() || r.MaxSide != 0 {
 		if err := check.Range("max side", r.MaxSide, MinSide, maxSide); err != nil || !r.Cascade() {
@@ -84,7 +84,7 @@ func (r Recipe) checkCascade() error {
 		check.Range("tilt jitter", r.TiltJitter, 0, 1),
 		check.Range("gamma jitter", r.GammaJitter, 0, 2),
 		check.Range("colour weight", r.ColourWeight, 0, 100),
-		check.Range("foreground weight", r.ForegroundWeight, 0, 10),
+		check.Range("template weight", r.TemplateWeight, 0, 10),
 		check.Range("overlap weight", r.OverlapWeight, 0, 1),
 		check.Range("a cascade's padding", r.Padding, 0, 0.3),
 	)

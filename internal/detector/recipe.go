@@ -63,8 +63,8 @@ type Recipe struct {
 	TinySide  float64 `json:"tiny_side,omitempty"`
 	UsualSide float64 `json:"usual_side,omitempty"`
 
-	// The length of a foreground map's cells to the solvers; 0 for no map.
-	ForegroundWeight float64 `json:"foreground_weight,omitempty"`
+	// What the solvers see a window's Template multiplied by; 0 for none.
+	TemplateWeight float64 `json:"template_weight,omitempty"`
 
 	// Suppression.
 	VoteSharpness float64 `json:"vote_sharpness,omitempty"` // a window whose margin is lower by 1 votes e to the minus this; 0 is 3
@@ -102,7 +102,7 @@ func Paper() Recipe {
 func Default() Recipe {
 	return Recipe{
 		Preset: "default", Scales: backend.MaxScales, RootSIFT: true, Components: 64, ColourComponents: 16, Dims: 32,
-		Grid: 4, Padding: 0.1, SizeFeatures: 0.1, ForegroundWeight: 0.06,
+		Grid: 4, Padding: 0.1, SizeFeatures: 0.1, TemplateWeight: 0.06,
 		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, TinySide: 26, UsualSide: 500,
 		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
 		C: 10, Ridge: 0.4, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
@@ -155,9 +155,9 @@ func (r Recipe) Blocks() int { return backend.Regions(r.Grid) * (r.Components + 
 // Width is the length of a block.
 func (r Recipe) Width() int { return 2 * r.Dims }
 
-// Shape is the space of windows' vectors. Their dense part is a class's DenseFeatures, and then their Foreground.
+// Shape is the space of windows' vectors. Their dense part is a class's DenseFeatures, and then their Template.
 func (r Recipe) Shape() svm.Shape {
-	return svm.Shape{Blocks: r.Blocks(), Width: r.Width(), Dense: denseFeatures + r.ForegroundCells()}
+	return svm.Shape{Blocks: r.Blocks(), Width: r.Width(), Dense: denseFeatures + r.TemplateLength()}
 }
 
 // FirstStageShape is that of their vectors in a cascade's first stage.

@@ -49,22 +49,8 @@ func (s *Scene) Margins(boxes []dataset.Box) (backend.Matrix, error) {
 }
 
 func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error) {
-	r := s.detector.model.Recipe
 	total := backend.NewMatrix(len(boxes), len(models.rows))
-	var foreground []float32
-	for i, box := range boxes {
-		foreground = s.Foreground(box).AppendTo(foreground[:0], 1)
-		var features []float32
-		for j, row := range models.rows {
-			if j == 0 || row.class != models.rows[j-1].class {
-				features = row.class.DenseFeatures(r, s.Tile.Photo.Nominal(box))
-			}
-			for f, v := range features {
-				total.Row(i)[j] += v * row.weights.Dense[f]
-			}
-			total.Row(i)[j] += gonum.Implementation{}.Sdot(len(foreground), foreground, 1, row.weights.Dense[len(features):], 1)
-		}
-	}
+	s.detector.device.Pool().For(len(boxes), func(i int) { s.scoreDense(boxes[i], models, total.Row(i)) })
 	windows := s.Tile.Windows(boxes)
 	for channel, scene := range s.Channels {
 		scores, err := scene.Score(windows, models.channels[channel])
@@ -76,4 +62,19 @@ func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error
 		}
 	}
 	return total, nil
+}
+
+// scoreDense adds what each model makes of a window's dense features and template.
+func (s *Scene) scoreDense(box dataset.Box, models scorer, scores []float32) {
+	template := s.Template(box).AppendTo(make([]float32, 0, templateLength), 1)
+	var features []float32
+	for j, row := range models.rows {
+		if j == 0 || row.class != models.rows[j-1].class {
+			features = row.class.DenseFeatures(s.detector.model.Recipe, s.Tile.Photo.Nominal(box))
+		}
+		for f, v := range features {
+			scores[j] += v * row.weights.Dense[f]
+		}
+		scores[j] += gonum.Implementation{}.Sdot(len(template), template, 1, row.weights.Dense[len(features):], 1)
+	}
 }

@@ -23,13 +23,13 @@ type examples struct {
 }
 
 func newExamples(r detector.Recipe, class detector.Class, room int64) *examples {
-	scratch := storedExample{foreground: make(detector.Foreground, r.ForegroundCells())}
+	scratch := storedExample{template: make(detector.Template, r.TemplateLength())}
 	return &examples{recipe: r, class: class, shape: r.Shape(), weights: blockWeights(r), room: room, scratch: scratch}
 }
 
-// forFirstStage makes them places in a lattice, which have no weights, pruning or foreground map.
+// forFirstStage makes them places in a lattice, which have no weights, pruning or template.
 func (e *examples) forFirstStage() {
-	e.shape, e.weights, e.class.BlockMask, e.scratch.foreground = e.recipe.FirstStageShape(), nil, nil, nil
+	e.shape, e.weights, e.class.BlockMask, e.scratch.template = e.recipe.FirstStageShape(), nil, nil, nil
 }
 
 func (e *examples) add(more []stored) {
@@ -46,7 +46,7 @@ func (e *examples) At(i int) (*svm.Example, error) {
 	if err := e.stored[i].read(&e.scratch, &e.head, e.shape); err != nil {
 		return nil, err
 	}
-	x.Dense = e.scratch.foreground.AppendTo(e.class.DenseFeatures(e.recipe, e.stored[i].Shape), float32(e.recipe.ForegroundWeight))
+	x.Dense = e.scratch.template.AppendTo(e.class.DenseFeatures(e.recipe, e.stored[i].Shape), float32(e.recipe.TemplateWeight))
 	if e.class.BlockMask != nil {
 		prune(x, e.class.BlockMask, e.recipe)
 	}
@@ -76,8 +76,8 @@ func (e *examples) unweigh(models ...svm.Weights) {
 		for i := 0; i < len(w.Blocks) && e.weights != nil; i++ {
 			w.Blocks[i] *= e.weights[i/e.shape.Width]
 		}
-		for i := len(w.Dense) - len(e.scratch.foreground); i < len(w.Dense); i++ {
-			w.Dense[i] *= float32(e.recipe.ForegroundWeight)
+		for i := len(w.Dense) - len(e.scratch.template); i < len(w.Dense); i++ {
+			w.Dense[i] *= float32(e.recipe.TemplateWeight)
 		}
 	}
 }

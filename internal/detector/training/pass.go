@@ -124,7 +124,7 @@ func (p *picker) encode(scene *detector.Scene, out *exampleFile) error {
 			return err
 		}
 		for i, x := range encoded {
-			out.add(x, scene.Foreground(batch[i]), uses[batch[i]])
+			out.add(x, scene.Template(batch[i]), uses[batch[i]])
 		}
 	}
 	return nil

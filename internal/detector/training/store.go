@@ -31,7 +31,7 @@ const (
 )
 
 // label is one use of a window. An image's file is the number of labels, the
-// labels, and then for each distinct window its blocks' numbers, scales and bytes, and its foreground map.
+// labels, and then for each distinct window its blocks' numbers, scales and bytes, and its template.
 type label struct {
 	Class   int32
 	Role    role
@@ -54,17 +54,17 @@ type exampleFile struct {
 
 type storedExample struct {
 	svm.Example
-	foreground detector.Foreground
+	template detector.Template
 }
 
 // add stores an example once, for all its labels.
-func (out *exampleFile) add(x svm.Example, foreground detector.Foreground, labels []label) {
+func (out *exampleFile) add(x svm.Example, template detector.Template, labels []label) {
 	for _, l := range labels {
 		l.Offset, l.Blocks = out.bytes, int32(len(x.Blocks))
 		out.labels = append(out.labels, l)
 	}
-	out.examples = append(out.examples, storedExample{x, foreground})
-	out.bytes += int64(8*len(x.Blocks) + len(x.Values) + len(foreground))
+	out.examples = append(out.examples, storedExample{x, template})
+	out.bytes += int64(8*len(x.Blocks) + len(x.Values) + len(template))
 }
 
 func asBytes(values []int8) []byte {
@@ -83,7 +83,7 @@ func (out *exampleFile) save(path string) error {
 				_, err = w.Write(asBytes(x.Values))
 			}
 			if err == nil {
-				_, err = w.Write(asBytes(x.foreground))
+				_, err = w.Write(asBytes(x.template))
 			}
 		}
 		return err
@@ -130,7 +130,7 @@ func readLabels(path string, class int, roles role) (found []stored, err error) 
 	return found, nil
 }
 
-// read fills x's blocks, reusing its memory and that of head, and as much of a foreground map as it has room for.
+// read fills x's blocks, reusing its memory and that of head, and as much of a template as it has room for.
 func (s stored) read(x *storedExample, head *[]byte, shape svm.Shape) error {
 	n := int(s.Blocks)
 	if n < 0 || n > shape.Blocks {
@@ -144,8 +144,8 @@ func (s stored) read(x *storedExample, head *[]byte, shape svm.Shape) error {
 	*head, x.Values = slices.Grow((*head)[:0], 8*n)[:8*n], slices.Grow(x.Values[:0], n*shape.Width)[:n*shape.Width]
 	_, headErr := file.ReadAt(*head, s.Offset)
 	_, valuesErr := file.ReadAt(asBytes(x.Values), s.Offset+int64(8*n))
-	_, foregroundErr := file.ReadAt(asBytes(x.foreground), s.Offset+int64(8*n+len(x.Values)))
-	if err := errors.Join(headErr, valuesErr, foregroundErr); err != nil {
+	_, templateErr := file.ReadAt(asBytes(x.template), s.Offset+int64(8*n+len(x.Values)))
+	if err := errors.Join(headErr, valuesErr, templateErr); err != nil {
 		return damaged(s.path, err)
 	}
 	x.Blocks, x.Scales = x.Blocks[:0], x.Scales[:0]

@@ -18,9 +18,9 @@ import (
 // Mirrored or turned photos are worth learning from if objects do come that way
 // round. Then a model from other images cannot tell an object from its copy.
 const (
-	// Copies are used if under someAlike are told apart. Needless turns cost far more
-	// than needless mirroring, so only close-ups are turned unless it is under mostAlike.
-	someAlike, mostAlike = 0.9, 0.72
+	// Copies are used if under these shares are told apart. Needless turns cost far more
+	// than needless mirroring, so only close-ups are turned unless it is under mostTurned.
+	someMirrored, someTurned, mostTurned = 0.9, 0.86, 0.72
 	// With fewer objects than this, the preset's choice stands.
 	fewCrops                = 20
 	cropsAnImage, mostCrops = 4, 240
@@ -78,14 +78,14 @@ func (j *Job) chooseViews(ctx context.Context, r detector.Recipe, book feature.C
 		if err != nil {
 			return r, err
 		}
-		r.Flips = share < someAlike
+		r.Flips = share < someMirrored
 	}
 	if turns {
 		share, err := toldApart(func(i int, pixels *image.RGBA) *image.RGBA { return raster.Rotate(pixels, 1+i%2*2) })
 		if err != nil {
 			return r, err
 		}
-		r.Turns, r.TurnCloseUps = share < mostAlike, share < someAlike
+		r.Turns, r.TurnCloseUps = share < mostTurned, share < someTurned
 	}
 	return r, nil
 }

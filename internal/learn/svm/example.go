@@ -17,6 +17,8 @@ import (
 	"math"
 	"sync"
 
+	"gonum.org/v1/gonum/blas/gonum"
+
 	"github.com/fishervec/fishervec/internal/compute/kernel"
 )
 
@@ -106,15 +108,10 @@ var kernels = sync.OnceValue(kernel.Best)
 // Dot applies the model to x.
 func (w *Weights) Dot(x *Example) float64 {
 	sum := float64(kernels().DotQuantized(w.Blocks, x.Blocks, x.Scales, x.Values))
-	for i, v := range x.Dense {
-		sum += float64(v) * float64(w.Dense[i])
-	}
-	return sum
+	return sum + gonum.Implementation{}.Dsdot(len(x.Dense), x.Dense, 1, w.Dense, 1)
 }
 
 func (w *Weights) add(a float64, x *Example) {
 	kernels().AxpyQuantized(w.Blocks, float32(a), x.Blocks, x.Scales, x.Values)
-	for i, v := range x.Dense {
-		w.Dense[i] += float32(a) * v
-	}
+	gonum.Implementation{}.Saxpy(len(x.Dense), float32(a), x.Dense, 1, w.Dense, 1)
 }

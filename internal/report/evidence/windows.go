@@ -12,7 +12,7 @@ import (
 // bias is the part of a margin that no patch gives.
 func (p *Patches) bias(class *detector.Class, window dataset.Box) float64 {
 	features := class.DenseFeatures(p.recipe, p.scene.Tile.Photo.Nominal(window))
-	return dot(p.scene.Foreground(window).AppendTo(features, 1), class.Classifier.Dense)
+	return dot(p.scene.Template(window).AppendTo(features, 1), class.Classifier.Dense)
 }
 
 // Contributions calls each for every patch of a window. What it passes, and the

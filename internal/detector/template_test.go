@@ -4,6 +4,7 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,8 +26,8 @@ func TestForegroundOutlinesAnObjectOfAnyColour(t *testing.T) {
 	for _, colours := range [][2]color.Color{{red, blue}, {blue, red}, {color.Black, color.White}, {color.Gray{100}, color.Gray{140}}} {
 		// By hand: 127 · (inside − outside) / (inside + outside + 0.004), of each colour's shares.
 		for object, want := range map[image.Rectangle][2]int8{window: {-126, 126}, left: {-42, 125}} {
-			for i, got := range mapForeground(painted(colours[0], colours[1], object), dataset.BoxOf(window)) {
-				if image.Pt(24+i%foregroundGrid*12, 12+i/foregroundGrid*6).In(object) {
+			for i, got := range newTemplate(painted(colours[0], colours[1], object), dataset.BoxOf(window))[:templateCells] {
+				if image.Pt(24+i%templateGrid*12, 12+i/templateGrid*6).In(object) {
 					require.Equal(t, want[1], got, "cell %d of %v", i, colours)
 				} else {
 					require.Equal(t, want[0], got, "cell %d of %v", i, colours)
@@ -36,16 +37,40 @@ func TestForegroundOutlinesAnObjectOfAnyColour(t *testing.T) {
 	}
 }
 
-func TestForegroundOfOneColourIsBlankWhereverTheWindowLies(t *testing.T) {
-	pixels := painted(color.White, color.White, image.Rectangle{})
-	for _, window := range []dataset.Box{{X1: 200, Y1: 100}, {X0: 199, Y0: 99, X1: 200, Y1: 100}, {X0: -500, Y0: 300, X1: -400, Y1: 900}} {
-		require.Equal(t, make(Foreground, foregroundCells), mapForeground(pixels, window))
+const noGradient = -42
+
+func TestHOGGivesARampToItsOrientation(t *testing.T) {
+	// Inner cells sum nine differences of 6. With the edges' halves, the mean of all four maps is
+	// 13.1 for an axis and 18.8 for a diagonal, and 85 · (0.6 · √(sum / (mean + 4)) − 0.5) is 48.1 and 50.9.
+	for o, ramp := range []struct {
+		across, down int
+		want         int8
+	}{{-3, 0, 48}, {0, 3, 48}, {3, 3, 50}, {3, -3, 50}} {
+		pixels := image.NewRGBA(image.Rect(0, 0, samplesAcross, samplesAcross))
+		for y := range samplesAcross {
+			for x := range samplesAcross {
+				pixels.Set(x, y, color.Gray{uint8(128 + ramp.across*(x-18) + ramp.down*(y-18))})
+			}
+		}
+		maps := newTemplate(pixels, dataset.Box{X0: 6, Y0: 6, X1: 30, Y1: 30})[templateCells:]
+		want := slices.Repeat(Template{noGradient}, orientations)
+		want[o] = ramp.want
+		for other := range orientations {
+			require.Equal(t, want[other], maps[other*templateCells+5*templateGrid+7], "ramp %d, map %d", o, other)
+		}
 	}
 }
 
-func BenchmarkForeground(b *testing.B) {
+func TestTemplateOfOneColourIsBlankWhereverTheWindowLies(t *testing.T) {
+	pixels := painted(color.White, color.White, image.Rectangle{})
+	for _, window := range []dataset.Box{{X1: 200, Y1: 100}, {X0: 199, Y0: 99, X1: 200, Y1: 100}, {X0: -500, Y0: 300, X1: -400, Y1: 900}} {
+		require.Equal(t, slices.Concat(make(Template, templateCells), slices.Repeat(Template{noGradient}, orientations*templateCells)), newTemplate(pixels, window))
+	}
+}
+
+func BenchmarkTemplate(b *testing.B) {
 	pixels := painted(color.Black, color.White, image.Rect(60, 30, 120, 70))
 	for b.Loop() {
-		mapForeground(pixels, dataset.Box{X0: 48, Y0: 24, X1: 144, Y1: 72})
+		newTemplate(pixels, dataset.Box{X0: 48, Y0: 24, X1: 144, Y1: 72})
 	}
 }

@@ -1,0 +1,49 @@
+package detector
+
+import "math"
+
+// The orientations of gradients: across, down, down to the right, and down to the left.
+const orientations = 4
+
+const (
+	// Gradients that are this faint, summed over a cell, are taken for noise.
+	faintGradient = 4
+	// A HOG cell's most, so that it weighs less than the foreground map's.
+	hogScale = 85
+)
+
+// mapGradients is a histogram of oriented gradients for each cell, against the mean of all cells.
+// It places the edges of an object that is too small to hold many patches.
+func mapGradients(maps []int8, lumas *samples) {
+	var sums [orientations * templateCells]float32
+	var total float32
+	for row := range templateGrid {
+		// Each orientation has 16 bits, so that one addition serves all four.
+		var columns [samplesAcross]uint64
+		for y := row * cellSamples; y < (row+1)*cellSamples; y++ {
+			above, here, below := &lumas[max(y-1, 0)], &lumas[y], &lumas[min(y+1, samplesAcross-1)]
+			left := here[0]
+			for x, luma := range here {
+				dx, dy := int64(here[min(x+1, samplesAcross-1)])-int64(left), int64(below[x])-int64(above[x])
+				// A gradient is a step along an axis plus one along a diagonal.
+				across, down := uint64(max(dx, -dx)), uint64(max(dy, -dy))
+				diagonal, leftward := min(across, down), uint64(dx^dy)>>63
+				columns[x] += across - diagonal | (down-diagonal)<<16 | diagonal<<32<<(16*leftward)
+				left = luma
+			}
+		}
+		for column := range templateGrid {
+			packed := cellSum(&columns, column)
+			for o, length := range [orientations]float32{1, 1, math.Sqrt2, math.Sqrt2} {
+				sum := length * float32(uint16(packed>>(16*o)))
+				sums[o*templateCells+row*templateGrid+column] = sum
+				total += sum
+			}
+		}
+	}
+	inverseMean := 1 / (total/float32(len(sums)) + faintGradient)
+	for i, sum := range &sums {
+		// A usual cell comes out near 0, and a strong edge is clipped.
+		maps[i] = int8(min(int32(hogScale*(0.6*float32(math.Sqrt(float64(sum*inverseMean)))-0.5)), hogScale))
+	}
+}
