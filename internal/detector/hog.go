@@ -7,7 +7,7 @@ const orientations = 4
 
 const (
 	// Gradients that are this faint, summed over a cell, are taken for noise.
-	faintGradient = 4
+	faintGradient = 2
 	// A HOG cell's most, so that it weighs less than the foreground map's.
 	hogScale = 85
 )

@@ -13,7 +13,7 @@ const (
 	templatePadding = 0.25 // the surroundings on each side, as a share of the window
 	templateGrid    = 12
 	templateCells   = templateGrid * templateGrid
-	cellSamples     = 3 // along each side of a cell
+	cellSamples     = 2 // along each side of a cell
 	samplesAcross   = templateGrid * cellSamples
 	templateLength  = (1 + orientations) * templateCells
 )
@@ -76,5 +76,5 @@ func newTemplate(pixels *image.RGBA, window dataset.Box) Template {
 
 // cellSum finishes a cell's sum from those of its columns of samples.
 func cellSum[T float32 | uint64](columns *[samplesAcross]T, cell int) T {
-	return columns[cellSamples*cell] + columns[cellSamples*cell+1] + columns[cellSamples*cell+2]
+	return columns[cellSamples*cell] + columns[cellSamples*cell+1]
 }

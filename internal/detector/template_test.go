@@ -40,19 +40,19 @@ func TestForegroundOutlinesAnObjectOfAnyColour(t *testing.T) {
 const noGradient = -42
 
 func TestHOGGivesARampToItsOrientation(t *testing.T) {
-	// Inner cells sum nine differences of 6. With the edges' halves, the mean of all four maps is
-	// 13.1 for an axis and 18.8 for a diagonal, and 85 · (0.6 · √(sum / (mean + 4)) − 0.5) is 48.1 and 50.9.
+	// Inner cells sum four differences of 6. With the edges' halves, the mean of all four maps is
+	// 5.75 for an axis and 8.27 for a diagonal, and 85 · (0.6 · √(sum / (mean + 2)) − 0.5) is 47.2 and 50.2.
 	for o, ramp := range []struct {
 		across, down int
 		want         int8
-	}{{-3, 0, 48}, {0, 3, 48}, {3, 3, 50}, {3, -3, 50}} {
+	}{{-3, 0, 47}, {0, 3, 47}, {3, 3, 50}, {3, -3, 50}} {
 		pixels := image.NewRGBA(image.Rect(0, 0, samplesAcross, samplesAcross))
 		for y := range samplesAcross {
 			for x := range samplesAcross {
-				pixels.Set(x, y, color.Gray{uint8(128 + ramp.across*(x-18) + ramp.down*(y-18))})
+				pixels.Set(x, y, color.Gray{uint8(128 + ramp.across*(x-12) + ramp.down*(y-12))})
 			}
 		}
-		maps := newTemplate(pixels, dataset.Box{X0: 6, Y0: 6, X1: 30, Y1: 30})[templateCells:]
+		maps := newTemplate(pixels, dataset.Box{X0: 4, Y0: 4, X1: 20, Y1: 20})[templateCells:]
 		want := slices.Repeat(Template{noGradient}, orientations)
 		want[o] = ramp.want
 		for other := range orientations {
