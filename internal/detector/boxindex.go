@@ -94,5 +94,7 @@ func (x *boxIndex) overlaps(b dataset.Box, least float64) bool {
 
 // iouExceeds has a quick way out for the many pairs that are apart.
 func iouExceeds(a, b *dataset.Box, least float64) bool {
-	return a.X0 < b.X1 && b.X0 < a.X1 && a.Y0 < b.Y1 && b.Y0 < a.Y1 && a.IoU(*b) > least
+	// The four signs are tested at once, since each alone is hard to predict.
+	signs := math.Float64bits(a.X0-b.X1) & math.Float64bits(b.X0-a.X1) & math.Float64bits(a.Y0-b.Y1) & math.Float64bits(b.Y0-a.Y1)
+	return signs>>63 == 1 && a.IoU(*b) > least
 }

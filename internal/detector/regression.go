@@ -81,9 +81,14 @@ func (s *Scene) refinement(searches []Search) refinement {
 // regress moves each class's best windows, which searches hold ranked, and fills in the rest of them.
 func (s *Scene) regress(ctx context.Context, searches []Search) error {
 	d, budget := s.detector, s.refinement(searches)
+	distinct := make([][]Candidate, len(searches))
 	d.device.Pool().For(len(searches), func(class int) {
-		if search := &searches[class]; len(d.refiners[class].rows) > 0 {
-			search.Moved = NMS(search.Windows, sameWindow, budget.most[class])
+		if search, limit := &searches[class], budget.most[class]; len(d.refiners[class].rows) > 0 {
+			if d.model.Recipe.Cascade() {
+				limit = len(search.Windows) // The rest still count, so that a faint object is not lost in a crowd.
+			}
+			distinct[class] = NMS(search.Windows, sameWindow, limit)
+			search.Moved = distinct[class][:min(budget.most[class], len(distinct[class]))]
 		}
 	})
 	floor := d.refinementFloor(searches, budget.shared)
@@ -93,13 +98,10 @@ func (s *Scene) regress(ctx context.Context, searches []Search) error {
 		}
 		search := &searches[class]
 		boxes := worthRefining(search.Moved, budget.least, floor, budget.area)
-		var unmoved []Candidate
+		search.Moved, search.Final, err = s.refine(boxes, class)
 		if d.model.Recipe.Cascade() {
-			// The rest still count, so that a faint object is not lost in a crowd.
-			unmoved = NMS(search.Windows, sameWindow, len(search.Windows))[len(boxes):]
+			search.Final = append(search.Final, distinct[class][len(boxes):]...)
 		}
-		search.Moved, search.Final, err = s.refine(boxes, d.refiners[class])
-		search.Final = append(search.Final, unmoved...)
 		Rank(search.Final)
 		return err
 	})
@@ -134,15 +136,21 @@ func (d *Detector) refinementFloor(searches []Search, budget int) float64 {
 }
 
 // refine regresses boxes step by step. It ranks those of the last step, and those of every step.
-func (s *Scene) refine(boxes []dataset.Box, refiner scorer) (last, all []Candidate, err error) {
+func (s *Scene) refine(boxes []dataset.Box, class int) (last, all []Candidate, err error) {
+	d := s.detector
 	for step := 0; ; step++ {
-		scores, err := s.score(boxes, refiner)
+		models, column, final := d.refiners[class], 0, step == d.model.Recipe.RegressionSteps
+		// The last step needs only margins, which few classes' classifiers give for less.
+		if final && len(d.classifiers.rows) < len(models.rows) && !d.classifiers.pruned {
+			models, column = d.classifiers, class
+		}
+		scores, err := s.score(boxes, models)
 		if err != nil {
 			return nil, nil, err
 		}
-		last = rankColumn(boxes, scores, 0)
+		last = rankColumn(boxes, scores, column)
 		all = append(all, last...)
-		if step == s.detector.model.Recipe.RegressionSteps {
+		if final {
 			Rank(all)
 			return last, all, nil
 		}

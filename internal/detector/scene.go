@@ -12,16 +12,18 @@ import (
 
 // Scene is a tile whose patches are quantised.
 type Scene struct {
-	Tile     Tile
-	Pixels   *image.RGBA // the tile's
-	Channels []*feature.Scene
-	Lattices []backend.Lattice // of a cascade's first stage
-	detector *Detector
+	Tile      Tile
+	Pixels    *image.RGBA // the tile's
+	Channels  []*feature.Scene
+	Lattices  []backend.Lattice // of a cascade's first stage
+	detector  *Detector
+	templates templateCache
 }
 
 // Scene quantises a tile.
 func (d *Detector) Scene(t Tile) (*Scene, error) {
 	r, s := d.model.Recipe, &Scene{Tile: t, Pixels: t.Pixels(), detector: d}
+	s.templates.known = map[dataset.Box]Template{}
 	for channel, vocabulary := range d.vocabularies {
 		scene, err := vocabulary.Scene(t.Extractor(channel).Patches(s.Pixels, nil), feature.Assignment(r.MinPosterior))
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 type scorer struct {
 	channels []*feature.Scorer
 	rows     []scorerRow
+	pruned   bool
 }
 
 type scorerRow struct {
@@ -24,13 +25,13 @@ type scorerRow struct {
 
 func (d *Detector) loadScorer(rows []scorerRow) (scorer, error) {
 	r, s := d.model.Recipe, scorer{rows: rows}
-	pruned := slices.ContainsFunc(rows, func(row scorerRow) bool { return row.class.BlockMask != nil })
+	s.pruned = slices.ContainsFunc(rows, func(row scorerRow) bool { return row.class.BlockMask != nil })
 	for c, channel := range r.Channels() {
 		weights := backend.NewMatrix(len(rows), (channel.End-channel.First)*r.Width())
 		var mask []bool
 		for i, row := range rows {
 			copy(weights.Row(i), row.weights.Blocks[channel.First*r.Width():])
-			for b := channel.First; pruned && b < channel.End; b++ {
+			for b := channel.First; s.pruned && b < channel.End; b++ {
 				mask = append(mask, row.class.BlockMask == nil || row.class.BlockMask[b])
 			}
 		}
@@ -48,9 +49,18 @@ func (s *Scene) Margins(boxes []dataset.Box) (backend.Matrix, error) {
 	return s.score(boxes, s.detector.classifiers)
 }
 
+// denseBatch windows share a thread and a buffer.
+const denseBatch = 16
+
 func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error) {
 	total := backend.NewMatrix(len(boxes), len(models.rows))
-	s.detector.device.Pool().For(len(boxes), func(i int) { s.scoreDense(boxes[i], models, total.Row(i)) })
+	s.detector.device.Pool().For(ceilDiv(len(boxes), denseBatch), func(batch int) {
+		var template []float32
+		for i := batch * denseBatch; i < min((batch+1)*denseBatch, len(boxes)); i++ {
+			template = s.Template(boxes[i]).AppendTo(template[:0], 1)
+			s.scoreDense(boxes[i], template, models, total.Row(i))
+		}
+	})
 	windows := s.Tile.Windows(boxes)
 	for channel, scene := range s.Channels {
 		scores, err := scene.Score(windows, models.channels[channel])
@@ -65,8 +75,7 @@ func (s *Scene) score(boxes []dataset.Box, models scorer) (backend.Matrix, error
 }
 
 // scoreDense adds what each model makes of a window's dense features and template.
-func (s *Scene) scoreDense(box dataset.Box, models scorer, scores []float32) {
-	template := s.Template(box).AppendTo(make([]float32, 0, templateLength), 1)
+func (s *Scene) scoreDense(box dataset.Box, template []float32, models scorer, scores []float32) {
 	var features []float32
 	for j, row := range models.rows {
 		if j == 0 || row.class != models.rows[j-1].class {

@@ -4,6 +4,7 @@ import (
 	"image"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/fishervec/fishervec/dataset"
 )
@@ -40,12 +41,31 @@ func (t Template) AppendTo(features []float32, scale float32) []float32 {
 	return features[:len(features)+len(t)]
 }
 
-// Template takes a window of the photo.
+// templateCache holds a scene's first mostTemplates, since the best windows are scored again for regression.
+type templateCache struct {
+	sync.Mutex
+	known map[dataset.Box]Template
+}
+
+const mostTemplates = 4096
+
+// Template takes a window of the photo. The result must not be changed.
 func (s *Scene) Template(window dataset.Box) Template {
 	if s.detector.model.Recipe.TemplateWeight == 0 {
 		return nil
 	}
-	return newTemplate(s.Pixels, s.Tile.toPixels(window))
+	s.templates.Lock()
+	t := s.templates.known[window]
+	s.templates.Unlock()
+	if t == nil {
+		t = newTemplate(s.Pixels, s.Tile.toPixels(window))
+		s.templates.Lock()
+		defer s.templates.Unlock()
+		if len(s.templates.known) < mostTemplates {
+			s.templates.known[window] = t
+		}
+	}
+	return t
 }
 
 // samples are a number for each of some evenly spaced pixels, by row and column.
