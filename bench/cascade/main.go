@@ -152,7 +152,7 @@ func main() {
 		stage
 	}{
 		{"decoding", p.decoding}, {"resampling", p.resampling}, {"patches, PCA and assignment", p.scene}, {"first stage", p.first},
-		{"Fisher vectors of the survivors", p.scoring}, {"regression", p.regression}, {"suppression", p.suppress},
+		{"Fisher vectors and templates of the survivors", p.scoring}, {"regression", p.regression}, {"suppression", p.suppress},
 	} {
 		items, floor := "", ""
 		if row.items > 0 {
