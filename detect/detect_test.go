@@ -79,7 +79,8 @@ func TestEverySettingLearnsUnseenScenes(t *testing.T) {
 func TestPruningShrinksTheModelAndKeepsItWorking(t *testing.T) {
 	train, unseen := scenes(t, 20, 9)
 	dev := openCPU(t, 0)
-	whole := mustTrain(t, dev, train, small(detect.PresetFast))
+	// At the preset's own sizes, since templates are not pruned and would be much of a small model.
+	whole := mustTrain(t, dev, train, detect.Config{Preset: detect.PresetFast, Rounds: 1})
 	pruned, err := whole.Prune(t.Context(), train, 0.5, detect.Run{})
 	require.NoError(t, err)
 	defer pruned.Close()
