@@ -242,7 +242,7 @@ func (r run) do(ctx context.Context) (err error) {
 // diagnosedFrom is the score from which a detection counts among the errors.
 const diagnosedFrom = 0.2
 
-// evaluate gives VOC07's mAP, VOC12's, COCO's, each class's VOC07 AP, and the errors by cause.
+// evaluate gives VOC07's mAP, VOC12's, COCO's, F1, each class's VOC07 AP, and the errors by cause.
 func evaluate(ctx context.Context, dev *feature.Device, m *detector.Model, set *dataset.Set) (string, error) {
 	d, err := detector.Load(dev, m)
 	if err != nil {
@@ -264,6 +264,7 @@ func evaluate(ctx context.Context, dev *feature.Device, m *detector.Model, set *
 	ap := metric.VOC(set, found, true)
 	text := fmt.Sprintf("%.4f\t%.4f\t", metric.Mean(ap), metric.Mean(metric.VOC(set, found, false)))
 	text += fmt.Sprintf("COCO %.4f ", metric.COCO(set, found).Figures[0].Value)
+	text += describeF1(m, set, found)
 	var sum metric.ClassFigures
 	for _, c := range metric.Diagnose(set, found, metric.MinIoU, func(string) float64 { return diagnosedFrom }).Classes {
 		text += fmt.Sprintf("%s %.3f ", c.Name, ap[c.Name])
@@ -271,4 +272,22 @@ func evaluate(ctx context.Context, dev *feature.Device, m *detector.Model, set *
 		sum.LooseBox, sum.WrongClass = sum.LooseBox+c.LooseBox, sum.WrongClass+c.WrongClass
 	}
 	return text + fmt.Sprintf("(%d objects, %d missed; false: %d background, %d loose, %d wrong class)", sum.Objects, sum.Missed, sum.Background, sum.LooseBox, sum.WrongClass), err
+}
+
+// describeF1 gives the classes' mean F1 at their stored thresholds, at 0.5, and at the best that hindsight finds.
+func describeF1(m *detector.Model, set *dataset.Set, found [][]dataset.Detection) string {
+	stored := map[string]float64{}
+	for _, c := range m.Classes {
+		stored[c.Name] = c.DefaultThreshold()
+	}
+	mean := func(threshold func(class string) float64) (f1, best float64) {
+		classes := metric.Diagnose(set, found, metric.MinIoU, threshold).Classes
+		for _, c := range classes {
+			f1, best = f1+2*c.Precision*c.Recall/max(c.Precision+c.Recall, 1e-9), best+c.BestF1
+		}
+		return f1 / float64(len(classes)), best / float64(len(classes))
+	}
+	atStored, best := mean(func(class string) float64 { return stored[class] })
+	atHalf, _ := mean(func(string) float64 { return detector.EvenOdds })
+	return fmt.Sprintf("F1 %.3f (%.3f at 0.5, best %.3f) ", atStored, atHalf, best)
 }

@@ -27,7 +27,7 @@ type shares struct{ inside, outside float32 }
 
 // sampleShares sum to 1 on each side. The middle counts most, since a window's corners are seldom part of its object.
 var sampleShares = func() (all [samplesAcross * samplesAcross]shares) {
-	position := func(i int) float64 { return (float64(2*i+1)/samplesAcross - 1) * (1 + 2*templatePadding) }
+	position := func(i int) float64 { return (float64(2*i+1)/samplesAcross - 1) * (1 + 2*TemplatePadding) }
 	var total shares
 	for i := range all {
 		if x, y := position(i%samplesAcross), position(i/samplesAcross); max(math.Abs(x), math.Abs(y)) > 1 {
@@ -53,7 +53,7 @@ func mapForeground(cells []int8, colours *samples) {
 			h.inside, h.outside = h.inside+share.inside, h.outside+share.outside
 		}
 	}
-	for row := range templateGrid {
+	for row := range TemplateGrid {
 		var sums [samplesAcross]float32
 		for y := range cellSamples {
 			for x, bin := range &colours[row*cellSamples+y] {
@@ -61,8 +61,8 @@ func mapForeground(cells []int8, colours *samples) {
 				sums[x] += (h.inside - h.outside) / (h.inside + h.outside + rareColour)
 			}
 		}
-		for column := range templateGrid {
-			cells[row*templateGrid+column] = int8(cellSum(&sums, column) * (float32(math.MaxInt8) / (cellSamples * cellSamples)))
+		for column := range TemplateGrid {
+			cells[row*TemplateGrid+column] = int8(cellSum(&sums, column) * (float32(math.MaxInt8) / (cellSamples * cellSamples)))
 		}
 	}
 }

@@ -17,7 +17,7 @@ const (
 func mapGradients(maps []int8, lumas *samples) {
 	var sums [orientations * templateCells]float32
 	var total float32
-	for row := range templateGrid {
+	for row := range TemplateGrid {
 		// Each orientation has 16 bits, so that one addition serves all four.
 		var columns [samplesAcross]uint64
 		for y := row * cellSamples; y < (row+1)*cellSamples; y++ {
@@ -32,11 +32,11 @@ func mapGradients(maps []int8, lumas *samples) {
 				left = luma
 			}
 		}
-		for column := range templateGrid {
+		for column := range TemplateGrid {
 			packed := cellSum(&columns, column)
 			for o, length := range [orientations]float32{1, 1, math.Sqrt2, math.Sqrt2} {
 				sum := length * float32(uint16(packed>>(16*o)))
-				sums[o*templateCells+row*templateGrid+column] = sum
+				sums[o*templateCells+row*TemplateGrid+column] = sum
 				total += sum
 			}
 		}

@@ -84,6 +84,8 @@ func (r Recipe) checkCascade() error {
 		check.Range("tilt jitter", r.TiltJitter, 0, 1),
 		check.Range("gamma jitter", r.GammaJitter, 0, 2),
 		check.Range("colour weight", r.ColourWeight, 0, 100),
+		check.Range("root weight", r.RootWeight, 0, 100),
+		check.Range("edge reach", r.EdgeReach, 0, 100),
 		check.Range("template weight", r.TemplateWeight, 0, 10),
 		check.Range("overlap weight", r.OverlapWeight, 0, 1),
 		check.Range("a cascade's padding", r.Padding, 0, 0.3),

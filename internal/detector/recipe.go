@@ -78,6 +78,8 @@ type Recipe struct {
 	ZoomJitter    float64 `json:"zoom_jitter,omitempty"`    // the logarithm of a photo's size changes by up to this
 	StretchJitter float64 `json:"stretch_jitter,omitempty"` // and that of its width by up to this, against its height
 	ColourWeight  float64 `json:"colour_weight,omitempty"`  // the colour blocks' length to the solvers; 0 is 1
+	RootWeight    float64 `json:"root_weight,omitempty"`    // and that of the whole window's blocks, against its cells'; 0 is 1
+	EdgeReach     float64 `json:"edge_reach,omitempty"`     // each edge is regressed mostly from this share of the window; 0 for all of it alike
 	OverlapWeight float64 `json:"overlap_weight,omitempty"` // the share of a margin that predicts the overlap with the object
 
 	// Close-ups of the training objects.
@@ -106,7 +108,8 @@ func Default() Recipe {
 		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, TinySide: 26, UsualSide: 500,
 		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
 		C: 10, Ridge: 0.4, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
-		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1, ColourWeight: 0.4, OverlapWeight: 0.5,
+		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1,
+		ColourWeight: 0.4, RootWeight: 0.5, EdgeReach: 0.3, OverlapWeight: 0.5,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,
 	}
 }

@@ -11,11 +11,11 @@ import (
 
 // Stored models depend on every constant of a template and of its maps.
 const (
-	templatePadding = 0.25 // the surroundings on each side, as a share of the window
-	templateGrid    = 12
-	templateCells   = templateGrid * templateGrid
+	TemplatePadding = 0.25 // the surroundings on each side, as a share of the window
+	TemplateGrid    = 12
+	templateCells   = TemplateGrid * TemplateGrid
 	cellSamples     = 2 // along each side of a cell
-	samplesAcross   = templateGrid * cellSamples
+	samplesAcross   = TemplateGrid * cellSamples
 	templateLength  = (1 + orientations) * templateCells
 )
 
@@ -72,7 +72,7 @@ func (s *Scene) Template(window dataset.Box) Template {
 type samples [samplesAcross][samplesAcross]uint16
 
 func newTemplate(pixels *image.RGBA, window dataset.Box) Template {
-	window = Recipe{Padding: templatePadding}.Padded(window)
+	window = Recipe{Padding: TemplatePadding}.Padded(window)
 	var columns, rows [samplesAcross]int // offsets into Pix; past an edge, that of the edge
 	for i := range samplesAcross {
 		along := (float64(i) + 0.5) / samplesAcross

@@ -27,7 +27,7 @@ func TestForegroundOutlinesAnObjectOfAnyColour(t *testing.T) {
 		// By hand: 127 · (inside − outside) / (inside + outside + 0.004), of each colour's shares.
 		for object, want := range map[image.Rectangle][2]int8{window: {-126, 126}, left: {-42, 125}} {
 			for i, got := range newTemplate(painted(colours[0], colours[1], object), dataset.BoxOf(window))[:templateCells] {
-				if image.Pt(24+i%templateGrid*12, 12+i/templateGrid*6).In(object) {
+				if image.Pt(24+i%TemplateGrid*12, 12+i/TemplateGrid*6).In(object) {
 					require.Equal(t, want[1], got, "cell %d of %v", i, colours)
 				} else {
 					require.Equal(t, want[0], got, "cell %d of %v", i, colours)
@@ -56,7 +56,7 @@ func TestHOGGivesARampToItsOrientation(t *testing.T) {
 		want := slices.Repeat(Template{noGradient}, orientations)
 		want[o] = ramp.want
 		for other := range orientations {
-			require.Equal(t, want[other], maps[other*templateCells+5*templateGrid+7], "ramp %d, map %d", o, other)
+			require.Equal(t, want[other], maps[other*templateCells+5*TemplateGrid+7], "ramp %d, map %d", o, other)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -63,11 +64,16 @@ func (e *examples) At(i int) (*svm.Example, error) {
 // blockWeights are what the solvers see each block of a window's vector multiplied by, or nil for ones.
 // The penalty on a longer block's weights is smaller, so the model leans on it more.
 func blockWeights(r detector.Recipe) []float32 {
-	if r.ColourWeight == 0 {
+	if r.ColourWeight == 0 && r.RootWeight == 0 {
 		return nil
 	}
-	sift := r.Channels()[0].End
-	return slices.Concat(slices.Repeat([]float32{1}, sift), slices.Repeat([]float32{float32(r.ColourWeight)}, r.Blocks()-sift))
+	var weights []float32
+	for i, channel := range r.Channels() {
+		weight := [...]float64{1, cmp.Or(r.ColourWeight, 1)}[i]
+		weights = append(weights, slices.Repeat([]float32{float32(weight * cmp.Or(r.RootWeight, 1))}, channel.Components)...)
+		weights = append(weights, slices.Repeat([]float32{float32(weight)}, channel.End-len(weights))...)
+	}
+	return weights
 }
 
 // unweigh turns models of these examples into models of the vectors that a scene gives.

@@ -129,7 +129,7 @@ func (s solver) blendOverlap(ctx context.Context, e *examples, class int, classi
 	for i, l := range e.stored {
 		targets[i] = []float64{overlapMargin(l.Overlap)}
 	}
-	models, err := svm.Ridge(ctx, e.shape, e, targets, 1, s.ridgeEpochs(), s.recipe.Ridge, s.Seed)
+	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, s.ridgeEpochs(), s.recipe.Ridge, s.Seed)
 	if err != nil {
 		return err
 	}
@@ -177,19 +177,6 @@ func (s solver) fitSVM(ctx context.Context, e *examples, c float64) (svm.Weights
 	}
 	e.unweigh(w)
 	return w, err
-}
-
-func (s solver) regress(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {
-	if err := s.fill(ctx, e, class, regression); err != nil {
-		return err
-	}
-	targets := make([][]float64, e.Len())
-	for i := range e.stored {
-		targets[i] = e.stored[i].Target[:]
-	}
-	out.Regressors, err = svm.Ridge(ctx, s.recipe.Shape(), e, targets, len(detector.Offsets{}), s.ridgeEpochs(), s.recipe.Ridge, s.Seed)
-	e.unweigh(out.Regressors...)
-	return err
 }
 
 func (s solver) selectBlocks(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {

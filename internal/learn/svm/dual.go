@@ -91,34 +91,3 @@ func classify(ctx context.Context, shape Shape, examples Examples, labels []floa
 	}
 	return w, false, nil
 }
-
-// Ridge minimises lambda·‖w‖² + Σ (yᵢ − ⟨w, xᵢ⟩)² by dual coordinate descent, for
-// each column of targets, which has a row for each example.
-func Ridge(ctx context.Context, shape Shape, examples Examples, targets [][]float64, columns, epochs int, lambda float64, seed uint64) ([]Weights, error) {
-	models := make([]Weights, columns)
-	for t := range models {
-		models[t] = shape.NewWeights()
-	}
-	random, order := rand.New(rand.NewPCG(seed, 2)), indices(examples.Len())
-	alpha, squares := make([]float64, len(order)*columns), make([]float64, len(order))
-	for epoch := range epochs {
-		shuffle(random, order)
-		// The examples share a large mean, along which each full step undoes the last. The last are shorter, and settle.
-		damping := min(1, float64(epochs-epoch)/float64(max(2*epochs/5, 1)))
-		for _, i := range order {
-			x, err := at(ctx, examples, i)
-			if err != nil {
-				return models, err
-			}
-			if epoch == 0 {
-				squares[i] = x.square()
-			}
-			for t := range models {
-				step := damping * (targets[i][t] - models[t].Dot(x) - lambda*alpha[i*columns+t]) / (squares[i] + lambda)
-				alpha[i*columns+t] += step
-				models[t].add(step, x)
-			}
-		}
-	}
-	return models, nil
-}

@@ -93,18 +93,23 @@ func TestRidgeNearsTheExactSolution(t *testing.T) {
 		targets[i] = []float64{row[0], floats.Sum(row), -2, row[20] * row[21]}
 		y.SetRow(i, targets[i])
 	}
-	var gram, right, exact mat.Dense
-	gram.Mul(x.T(), x)
-	for i := range d {
-		gram.Set(i, i, gram.At(i, i)+lambda)
-	}
-	right.Mul(x.T(), y)
-	require.NoError(t, exact.Solve(&gram, &right))
-
-	models, err := Ridge(t.Context(), problemShape, examples, targets, 4, 10, lambda, 0)
+	priors := []Prior{{}, {Blocks: []float32{4, 0.01, 1, 0, 0.05, 2}, Dense: []float32{0.5}}, {Blocks: []float32{1, 1, 1, 1, 1, 1}, Dense: []float32{0}}, {}}
+	models, err := Ridge(t.Context(), problemShape, examples, targets, priors, 10, lambda, 0)
 	require.NoError(t, err)
 	for k, w := range models {
-		want := mat.Col(nil, k, &exact)
+		var gram mat.Dense
+		gram.Mul(x.T(), x)
+		for i := range d {
+			variance := 1.0
+			if p := priors[k]; p.Blocks != nil {
+				variance = float64(slices.Concat(p.Blocks, p.Dense)[i/problemShape.Width])
+			}
+			gram.Set(i, i, gram.At(i, i)+lambda/max(variance, 1e-9))
+		}
+		var right, exact mat.VecDense
+		right.MulVec(x.T(), y.ColView(k))
+		require.NoError(t, exact.SolveVec(&gram, &right))
+		want := exact.RawVector().Data
 		require.Less(t, floats.Distance(want, flatten(w), 2), 0.1*floats.Norm(want, 2), "target %d", k)
 	}
 }
@@ -164,7 +169,7 @@ func TestCancelledSolversStop(t *testing.T) {
 	cancel()
 	_, _, err := Classify(ctx, problemShape, examples, labels, 1, 0)
 	require.ErrorIs(t, err, context.Canceled)
-	_, err = Ridge(ctx, problemShape, examples, make([][]float64, len(labels)), 0, 10, 1, 0)
+	_, err = Ridge(ctx, problemShape, examples, make([][]float64, len(labels)), nil, 10, 1, 0)
 	require.ErrorIs(t, err, context.Canceled)
 }
 

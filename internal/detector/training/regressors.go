@@ -1,0 +1,100 @@
+package training
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/learn/svm"
+)
+
+// regress learns how to move a class's windows onto their objects.
+func (s solver) regress(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {
+	if err := s.fill(ctx, e, class, regression); err != nil {
+		return err
+	}
+	byEdges, priors := s.recipe.EdgeReach > 0, make([]svm.Prior, len(detector.Offsets{}))
+	targets := make([][]float64, e.Len())
+	for i := range e.stored {
+		if targets[i] = e.stored[i].Target[:]; byEdges {
+			targets[i] = edgeShifts(e.stored[i].Target)
+		}
+	}
+	for i := 0; i < len(priors) && byEdges; i++ {
+		priors[i] = edge(i).prior(s.recipe)
+	}
+	if out.Regressors, err = svm.Ridge(ctx, e.shape, e, targets, priors, s.ridgeEpochs(), s.recipe.Ridge, s.Seed); byEdges {
+		edgesToOffsets(out.Regressors)
+	}
+	e.unweigh(out.Regressors...)
+	return err
+}
+
+// edge is a side of a window. Where it should lie shows mostly in the cells beside it, so a model
+// for each edge has less to learn than one for the centre or the size, which depend on every cell.
+type edge int
+
+const (
+	left edge = iota
+	top
+	right
+	bottom
+)
+
+// edgeShifts is how far offsets move each edge, to first order. Being linear, it has an exact inverse in edgesToOffsets.
+func edgeShifts(o detector.Offsets) []float64 {
+	return []float64{left: o[0] - o[2]/2, top: o[1] - o[3]/2, right: o[0] + o[2]/2, bottom: o[1] + o[3]/2}
+}
+
+// edgesToOffsets turns models of edgeShifts into models of Offsets, in place.
+func edgesToOffsets(models []svm.Weights) {
+	turn := func(low, high []float32) {
+		for i := range low {
+			low[i], high[i] = (low[i]+high[i])/2, high[i]-low[i]
+		}
+	}
+	for _, pair := range [][2]edge{{left, right}, {top, bottom}} {
+		turn(models[pair[0]].Blocks, models[pair[1]].Blocks)
+		turn(models[pair[0]].Dense, models[pair[1]].Dense)
+	}
+}
+
+// farVariance is what a cell has however far it is from an edge. One on the edge has 1 more.
+const farVariance = 0.1
+
+// variances are those of a padded window's cells, row by row.
+func (e edge) variances(grid int, padding, reach float64) []float64 {
+	centre := func(i int) float64 { return (float64(i)+0.5)/float64(grid)*(1+2*padding) - padding }
+	cells := make([]float64, grid*grid)
+	for i := range cells {
+		x, y := centre(i%grid), centre(i/grid)
+		inside := max([...]float64{left: x, top: y, right: 1 - x, bottom: 1 - y}[e], 0) / reach
+		cells[i] = farVariance + math.Exp(-inside*inside/2)
+	}
+	return cells
+}
+
+// prior favours the cells near the edge. Its blocks' mean is 1, so Ridge means what it does without one.
+func (e edge) prior(r detector.Recipe) svm.Prior {
+	shape := r.Shape()
+	p := svm.Prior{Blocks: make([]float32, shape.Blocks), Dense: make([]float32, shape.Dense)}
+	cells := e.variances(r.Grid, r.Padding, r.EdgeReach)
+	mean := stat.Mean(cells, nil)
+	for _, channel := range r.Channels() {
+		for b := channel.First; b < channel.End; b++ {
+			p.Blocks[b] = 1
+			if region := (b - channel.First) / channel.Components; region > 0 {
+				p.Blocks[b] = float32(cells[region-1] / mean)
+			}
+		}
+	}
+	// The bias stays. The window's size is left out, since every step would draw a box further towards its class's usual one.
+	p.Dense[0] = 1
+	template, cells := p.Dense[shape.Dense-r.TemplateLength():], e.variances(detector.TemplateGrid, detector.TemplatePadding, r.EdgeReach)
+	for i := range template {
+		template[i] = float32(cells[i%len(cells)] / mean)
+	}
+	return p
+}

@@ -1,0 +1,58 @@
+package training
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/learn/svm"
+)
+
+func TestEdgeModelsGiveBackTheirOffsets(t *testing.T) {
+	want := detector.Offsets{0.25, -0.125, 0.5, -0.75}
+	var models []svm.Weights
+	for _, shift := range edgeShifts(want) {
+		models = append(models, svm.Weights{Blocks: []float32{float32(shift)}, Dense: []float32{float32(2 * shift)}})
+	}
+	edgesToOffsets(models)
+	for i, v := range want {
+		require.Equal(t, svm.Weights{Blocks: []float32{float32(v)}, Dense: []float32{float32(2 * v)}}, models[i])
+	}
+}
+
+func TestMovingOneEdgeShiftsThatEdgeAlone(t *testing.T) {
+	window := dataset.Box{X1: 100, Y1: 50}
+	for e, object := range map[edge]dataset.Box{left: {X0: 2, X1: 100, Y1: 50}, top: {Y0: 1, X1: 100, Y1: 50}, right: {X1: 102, Y1: 50}, bottom: {X1: 100, Y1: 51}} {
+		want := make([]float64, 4)
+		want[e] = 0.02
+		require.InDeltaSlice(t, want, edgeShifts(detector.OffsetsTo(window, object)), 2e-4)
+	}
+}
+
+func TestAnEdgeIsLearntFromTheCellsBesideIt(t *testing.T) {
+	r := detector.Default()
+	// The middle of each side, as a share of the way across and down.
+	sides := [][2]float64{left: {0, 0.5}, top: {0.5, 0}, right: {0.99, 0.5}, bottom: {0.5, 0.99}}
+	cell := func(at [2]float64, grid int) int { return int(at[1]*float64(grid))*grid + int(at[0]*float64(grid)) }
+	for e, near := range sides {
+		p, far := edge(e).prior(r), sides[(e+2)%4]
+		for _, c := range r.Channels() {
+			variances := p.Blocks[c.First+c.Components : c.End]
+			require.Greater(t, variances[cell(near, r.Grid)*c.Components], 5*variances[cell(far, r.Grid)*c.Components])
+		}
+		require.Equal(t, []float32{1, 0, 0, 0, 0}, p.Dense[:len(p.Dense)-r.TemplateLength()])
+		lastMap := p.Dense[len(p.Dense)-detector.TemplateGrid*detector.TemplateGrid:]
+		require.Greater(t, lastMap[cell(near, detector.TemplateGrid)], 5*lastMap[cell(far, detector.TemplateGrid)])
+	}
+}
+
+func TestRootAndColourWeightsMultiply(t *testing.T) {
+	r := detector.Recipe{Grid: 1, Components: 2, ColourComponents: 1}
+	require.Nil(t, blockWeights(r))
+	r.RootWeight = 0.5
+	require.Equal(t, []float32{0.5, 0.5, 1, 1, 0.5, 1}, blockWeights(r))
+	r.ColourWeight = 0.25
+	require.Equal(t, []float32{0.5, 0.5, 1, 1, 0.125, 0.25}, blockWeights(r))
+}
