@@ -283,7 +283,7 @@ func describeF1(m *detector.Model, set *dataset.Set, found [][]dataset.Detection
 	mean := func(threshold func(class string) float64) (f1, best float64) {
 		classes := metric.Diagnose(set, found, metric.MinIoU, threshold).Classes
 		for _, c := range classes {
-			f1, best = f1+2*c.Precision*c.Recall/max(c.Precision+c.Recall, 1e-9), best+c.BestF1
+			f1, best = f1+metric.F1(c.Precision, c.Recall), best+c.BestF1
 		}
 		return f1 / float64(len(classes)), best / float64(len(classes))
 	}

@@ -168,11 +168,16 @@ func (d *diagnoser) addClass(name string, m Matching, threshold float64) {
 	d.Classes = append(d.Classes, c)
 }
 
+// F1 is the harmonic mean of precision and recall, or 0 if both are.
+func F1(precision, recall float64) float64 {
+	return 2 * precision * recall / max(precision+recall, 1e-9)
+}
+
 // bestF1 returns the highest threshold of those that tie, cut to as few decimals as keep the same detections.
 func bestF1(curve []Point, otherwise float64) (f1, threshold float64) {
 	best := -1
 	for i, p := range curve {
-		if f := 2 * p.Precision * p.Recall / (p.Precision + p.Recall); f > f1+1e-12 {
+		if f := F1(p.Precision, p.Recall); f > f1+1e-12 {
 			best, f1 = i, f
 		}
 	}

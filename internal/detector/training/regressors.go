@@ -15,17 +15,21 @@ func (s solver) regress(ctx context.Context, e *examples, class int, out *detect
 	if err := s.fill(ctx, e, class, regression); err != nil {
 		return err
 	}
-	byEdges, priors := s.recipe.EdgeReach > 0, make([]svm.Prior, len(detector.Offsets{}))
-	targets := make([][]float64, e.Len())
+	targets, priors := make([][]float64, e.Len()), make([]svm.Prior, len(detector.Offsets{}))
 	for i := range e.stored {
-		if targets[i] = e.stored[i].Target[:]; byEdges {
+		targets[i] = e.stored[i].Target[:]
+	}
+	byEdges := s.recipe.EdgeReach > 0
+	if byEdges {
+		for i := range targets {
 			targets[i] = edgeShifts(e.stored[i].Target)
 		}
+		for i := range priors {
+			priors[i] = edge(i).prior(s.recipe)
+		}
 	}
-	for i := 0; i < len(priors) && byEdges; i++ {
-		priors[i] = edge(i).prior(s.recipe)
-	}
-	if out.Regressors, err = svm.Ridge(ctx, e.shape, e, targets, priors, s.ridgeEpochs(), s.recipe.Ridge, s.Seed); byEdges {
+	out.Regressors, err = svm.Ridge(ctx, e.shape, e, targets, priors, s.ridgeEpochs(), s.recipe.Ridge, s.Seed)
+	if byEdges {
 		edgesToOffsets(out.Regressors)
 	}
 	e.unweigh(out.Regressors...)

@@ -118,7 +118,7 @@ func (h heldOut) curve() (m metric.Matching) {
 func (h heldOut) threshold() float64 {
 	best := 0.0
 	for _, p := range h.curve().Curve {
-		best = max(best, 2*p.Precision*p.Recall/max(p.Precision+p.Recall, 1e-9))
+		best = max(best, metric.F1(p.Precision, p.Recall))
 	}
 	return math.Round(100*min(max(best/2, minThreshold), maxThreshold)) / 100
 }
