@@ -86,6 +86,7 @@ func (r Recipe) checkCascade() error {
 		check.Range("colour weight", r.ColourWeight, 0, 100),
 		check.Range("root weight", r.RootWeight, 0, 100),
 		check.Range("edge reach", r.EdgeReach, 0, 100),
+		check.Range("unsigned side", r.UnsignedSide, 0, maxSide),
 		check.Range("template weight", r.TemplateWeight, 0, 10),
 		check.Range("overlap weight", r.OverlapWeight, 0, 1),
 		check.Range("a cascade's padding", r.Padding, 0, 0.3),

@@ -81,6 +81,7 @@ type Recipe struct {
 	RootWeight    float64 `json:"root_weight,omitempty"`    // and that of the whole window's blocks, against its cells'; 0 is 1
 	EdgeReach     float64 `json:"edge_reach,omitempty"`     // each edge is regressed mostly from this share of the window; 0 for all of it alike
 	OverlapWeight float64 `json:"overlap_weight,omitempty"` // the share of a margin that predicts the overlap with the object
+	UnsignedSide  float64 `json:"unsigned_side,omitempty"`  // SIFT is unsigned in colour photos whose small objects have this side; 0 for never
 
 	// Close-ups of the training objects.
 	CloseUps     int     `json:"close_ups,omitempty"`      // from each image and pass
@@ -109,7 +110,7 @@ func Default() Recipe {
 		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
 		C: 10, Ridge: 0.4, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
 		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1,
-		ColourWeight: 0.4, RootWeight: 0.5, EdgeReach: 0.3, OverlapWeight: 0.5,
+		ColourWeight: 0.4, RootWeight: 0.5, EdgeReach: 0.3, OverlapWeight: 0.5, UnsignedSide: 40,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,
 	}
 }

@@ -14,7 +14,9 @@ import (
 type Learning struct {
 	PCADims int // 0 for no PCA
 	Whiten  bool
-	Mixture gmm.Options
+	// Unsigned keeps the PCA of dense SIFT to axes on which a gradient and its opposite are the same.
+	Unsigned bool
+	Mixture  gmm.Options
 }
 
 // Learn fits a codebook to a sample of descriptors.
@@ -23,7 +25,7 @@ func (d *Device) Learn(ctx context.Context, samples backend.Matrix, l Learning) 
 		return c, fmt.Errorf("too few descriptors: %d components need at least as many, and the inputs give %d", l.Mixture.Components, samples.Rows)
 	}
 	if l.PCADims > 0 {
-		p, err := pca.Fit(ctx, samples, l.PCADims, l.Whiten, d.pool)
+		p, err := d.fitProjection(ctx, samples, l)
 		if err != nil {
 			return c, err
 		}
@@ -36,6 +38,15 @@ func (d *Device) Learn(ctx context.Context, samples backend.Matrix, l Learning) 
 		return c, err
 	}
 	return c, modelfile.CheckVocabulary(c.Projection, c.Mixture)
+}
+
+func (d *Device) fitProjection(ctx context.Context, samples backend.Matrix, l Learning) (backend.Projection, error) {
+	if !l.Unsigned {
+		return pca.Fit(ctx, samples, l.PCADims, l.Whiten, d.pool)
+	}
+	p, err := pca.Fit(ctx, unsigned(samples), l.PCADims, l.Whiten, d.pool)
+	p.Basis = unsigned(p.Basis) // An axis along which no sample varies could point anywhere.
+	return p, err
 }
 
 // sampleLoader guards each step of EM apart, as progress callbacks run between them and may call anything.

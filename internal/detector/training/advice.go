@@ -107,7 +107,7 @@ func listed(items []string) string {
 }
 
 // describeChoices says what training chose from the data.
-func describeChoices(r detector.Recipe) string {
+func describeChoices(r detector.Recipe, unsigned bool) string {
 	scale := map[detector.Sizing]string{
 		"":                fmt.Sprintf("photos are reduced to %d pixels", r.MaxSide),
 		detector.Fixed:    fmt.Sprintf("objects keep their size in pixels, so images are worked at %.2f times their size", r.Zoom),
@@ -118,7 +118,8 @@ func describeChoices(r detector.Recipe) string {
 	if r.TurnCloseUps && !r.Turns {
 		turns = "on for some objects"
 	}
-	return fmt.Sprintf("%s; mirroring is %s, and quarter turns are %s", scale, onOff[r.Flips], turns)
+	gradients := map[bool]string{true: "unsigned", false: "signed"}[unsigned]
+	return fmt.Sprintf("%s; gradients are %s, mirroring is %s, and quarter turns are %s", scale, gradients, onOff[r.Flips], turns)
 }
 
 func (j *Job) advise(advice []string) {

@@ -31,15 +31,16 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 		return m, nil
 	}
 	j.advise(adviseOnLabels(m.Recipe, j.classes, classes))
-	samples, crops, err := j.sample(ctx, m)
+	seen, err := j.survey(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	if m.Vocabularies, err = j.learnVocabularies(ctx, m.Recipe, samples); err != nil {
+	unsigned := wantsUnsigned(m.Recipe, classes, seen.colourful)
+	if m.Vocabularies, err = j.learnVocabularies(ctx, m.Recipe, seen.descriptors, unsigned); err != nil {
 		return nil, err
 	}
-	if m.Recipe, err = j.chooseViews(ctx, m.Recipe, m.Vocabularies[0], crops); err == nil && m.Recipe.Cascade() {
-		j.Monitor.Note(describeChoices(m.Recipe))
+	if m.Recipe, err = j.chooseViews(ctx, m.Recipe, m.Vocabularies[0], seen.crops); err == nil && m.Recipe.Cascade() {
+		j.Monitor.Note(describeChoices(m.Recipe, unsigned))
 	}
 	return m, err
 }

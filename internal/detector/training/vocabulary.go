@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/detector"
@@ -18,13 +19,14 @@ const (
 	vocabularySteps   = 30
 )
 
-func (j *Job) learnVocabularies(ctx context.Context, r detector.Recipe, samples []backend.Matrix) (books []feature.Codebook, err error) {
+func (j *Job) learnVocabularies(ctx context.Context, r detector.Recipe, samples []backend.Matrix, unsigned bool) (books []feature.Codebook, err error) {
 	for i, channel := range r.Channels() {
 		if needed := max(channel.Components, r.Dims+1); samples[i].Rows < needed {
 			return nil, fmt.Errorf("too few descriptors for the %s vocabulary: the images give %d, and %d components in %d dimensions need %d",
 				channel.Name, samples[i].Rows, channel.Components, r.Dims, needed)
 		}
-		book, err := j.device.Learn(ctx, samples[i], feature.Learning{PCADims: r.Dims, Mixture: gmm.Options{
+		sift := channel.Extractor.Descriptor == feature.DenseSIFT
+		book, err := j.device.Learn(ctx, samples[i], feature.Learning{PCADims: r.Dims, Unsigned: unsigned && sift, Mixture: gmm.Options{
 			Components: channel.Components, Iterations: vocabularySteps, Seed: j.Seed,
 			Progress: func(done, total int) { j.Monitor.Report("learning the "+channel.Name+" vocabulary", done, total) },
 		}})
@@ -36,8 +38,15 @@ func (j *Job) learnVocabularies(ctx context.Context, r detector.Recipe, samples 
 	return books, nil
 }
 
-// sample returns descriptors for each channel, and the crops that chooseViews needs.
-func (j *Job) sample(ctx context.Context, m *detector.Model) ([]backend.Matrix, []crop, error) {
+// survey is what a look at some of the images gives.
+type survey struct {
+	descriptors []backend.Matrix // for each channel
+	crops       []crop           // for chooseViews
+	colourful   bool             // most of the images are
+}
+
+func (j *Job) survey(ctx context.Context, m *detector.Model) (survey, error) {
+	var colourful, read atomic.Int32
 	images, channels := firstOf(j.random(forVocabulary, 0).Perm(len(j.images)), vocabularyImages), m.Recipe.Channels()
 	samples, crops := make([][][]float32, len(channels)), make([][]crop, len(images))
 	for c := range samples {
@@ -57,6 +66,9 @@ func (j *Job) sample(ctx context.Context, m *detector.Model) ([]backend.Matrix, 
 			tiles := m.Tiles(photo)
 			tile := tiles[images[i]%len(tiles)]
 			pixels := tile.Pixels()
+			if read.Add(1); isColourful(pixels) {
+				colourful.Add(1)
+			}
 			for c, channel := range channels {
 				each := max(vocabularyPatches*min(channel.Components, 64)/64, 20_000) / len(images)
 				if samples[c][i], err = j.pickPatches(tile.Extractor(c).Patches(pixels, nil), images[i], each); err != nil {
@@ -71,7 +83,7 @@ func (j *Job) sample(ctx context.Context, m *detector.Model) ([]backend.Matrix, 
 		data := slices.Concat(samples[c]...)
 		matrices[c] = backend.Matrix{Rows: len(data) / backend.SIFTDims, Cols: backend.SIFTDims, Data: data}
 	}
-	return matrices, slices.Concat(crops...), err
+	return survey{matrices, slices.Concat(crops...), 2*colourful.Load() > read.Load()}, err
 }
 
 func (j *Job) pickPatches(src backend.Source, image, n int) (data []float32, err error) {
