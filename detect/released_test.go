@@ -22,7 +22,10 @@ func TestStoredDetectorsGiveTheirSavedOutput(t *testing.T) {
 	require.NoError(t, err)
 	defer dev.Close()
 	t.Log("on", dev)
-	for _, name := range []string{"v1/detector-paper", "v1/detector-default", "v1/detector-pruned", "v2/detector-default", "v2/detector-fixed", "v2/detector-pruned", "v2/detector-template"} {
+	for _, name := range []string{
+		"v1/detector-paper", "v1/detector-default", "v1/detector-pruned",
+		"v2/detector-default", "v2/detector-fixed", "v2/detector-pruned", "v2/detector-template", "v2/detector-rescored",
+	} {
 		path := fixture.Own(t, name)
 		text, err := os.ReadFile(path + ".jsonl")
 		require.NoError(t, err)

@@ -89,7 +89,7 @@ func (p *profile) addPhoto(im dataset.Image) {
 		for _, candidates := range ranked {
 			detector.Rank(candidates)
 		}
-		m.Recipe.SuppressClasses(ranked, m.Recipe.MaxDetections())
+		must(p.detector.Suppress(context.Background(), photo, ranked, detector.Filter{}))
 	})
 }
 

@@ -124,6 +124,10 @@ func TestAViewMovesBoxesWithTheirPixels(t *testing.T) {
 		seen, move := p.Seen(View{Mirrored: i%2 == 1, Turns: i / 2})
 		r := move(dataset.BoxOf(mark)).Rectangle()
 		require.Equal(t, []uint8{255, 255}, []uint8{seen.Pixels().RGBAAt(r.Min.X, r.Min.Y).R, seen.Pixels().RGBAAt(r.Max.X-1, r.Max.Y-1).R}, "view %d", i)
+
+		zoomed := View{Zoom: 0.3, Stretch: -0.1, Mirrored: i%2 == 1, Turns: i / 2}
+		_, move = p.Seen(zoomed)
+		require.InDelta(t, 1, p.Unseen(zoomed, move(dataset.BoxOf(mark))).IoU(dataset.BoxOf(mark)), 1e-9, "view %d", i)
 	}
 }
 
@@ -131,7 +135,8 @@ func TestTheWeakerOfTwoNamesIsDemoted(t *testing.T) {
 	at := func(x, margin float64) Candidate {
 		return Candidate{Window: box(x, 0, x+10, 10), Box: box(x, 0, x+10, 10), Margin: margin}
 	}
-	kept := Recipe{Suppression: 0.4, Rivalry: 1}.SuppressClasses([][]Candidate{{at(0, 1)}, {at(1, 0.5), at(50, 0.25)}}, 100)
+	kept := [][]Candidate{{at(0, 1)}, {at(1, 0.5), at(50, 0.25)}}
+	Recipe{Rivalry: 1}.demote(kept)
 	require.Equal(t, []float64{1, 0.25, 0}, []float64{kept[0][0].Margin, kept[1][0].Margin, kept[1][1].Margin})
 }
 

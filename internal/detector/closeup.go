@@ -34,13 +34,19 @@ func (m *Model) CloseUp(p Photo, object dataset.Box, c CloseUp) (t Tile, move fu
 	}
 	x, y := (object.X0+object.X1)/2-float64(part.Min.X), (object.Y0+object.Y1)/2-float64(part.Min.Y)
 
-	pixels := raster.Tilt(raster.Resample(p.source, size, part), x, y, c.Tilt)
-	raster.Gamma(pixels, [3]float64{math.Exp(c.Gammas[0]), math.Exp(c.Gammas[1]), math.Exp(c.Gammas[2])})
+	pixels := c.tiltAndLight(raster.Resample(p.source, size, part), x, y)
 	seen, turn := Photo{Size: part.Size(), original: part.Size(), zoom: p.zoom * shrink}.from(pixels).Seen(View{Mirrored: c.Mirrored, Turns: c.Turns})
 	t = Tile{Photo: seen, recipe: r, layers: 1, final: true, size: seen.Size}
 	return t.cut(image.Rectangle{Max: t.size}, 0), func(b dataset.Box) dataset.Box {
 		return turn(tilted(shift(rescale(b, p.Size, size), -float64(part.Min.X), -float64(part.Min.Y)), x, y, c.Tilt))
 	}, true
+}
+
+// tiltAndLight returns a copy of pixels with the close-up's tilt, about a point, and its gammas.
+func (c CloseUp) tiltAndLight(pixels *image.RGBA, x, y float64) *image.RGBA {
+	pixels = raster.Tilt(pixels, x, y, c.Tilt)
+	raster.Gamma(pixels, [3]float64{math.Exp(c.Gammas[0]), math.Exp(c.Gammas[1]), math.Exp(c.Gammas[2])})
+	return pixels
 }
 
 // tilted bounds the ellipse inside a box that is turned about a point. The box's own corners are seldom part of its object.

@@ -112,16 +112,35 @@ type Found struct {
 	Candidate         Candidate // in the photo
 }
 
+// Suppress turns each class's ranked candidates in a photo into its detections: by voting, rescoring, and demotion.
+// Of the filter it takes only the overlap, and a limit that is higher than the recipe's.
+func (d *Detector) Suppress(ctx context.Context, p Photo, ranked [][]Candidate, f Filter) ([][]Candidate, error) {
+	r, kept := d.model.Recipe, make([][]Candidate, len(ranked))
+	r.Suppression = cmp.Or(f.Overlap, r.Suppression)
+	for class := range kept {
+		kept[class] = r.Vote(ranked[class], max(f.Limit, r.MaxDetections()))
+	}
+	if r.Rescoring > 0 {
+		if err := d.rescore(ctx, p, kept); err != nil {
+			return nil, err
+		}
+	}
+	r.demote(kept)
+	return kept, nil
+}
+
 // Find returns the detections that pass the filter, best first, among the given windows or, if those are nil, the photo's own.
 func (d *Detector) Find(ctx context.Context, p Photo, windows []dataset.Box, f Filter) ([]Found, error) {
 	ranked, err := d.Ranking(ctx, p, windows)
 	if err != nil {
 		return nil, err
 	}
-	r := d.model.Recipe
-	r.Suppression = cmp.Or(f.Overlap, r.Suppression)
+	classes, err := d.Suppress(ctx, p, ranked, f)
+	if err != nil {
+		return nil, err
+	}
 	var found []Found
-	for i, kept := range r.SuppressClasses(ranked, max(f.Limit, r.MaxDetections())) {
+	for i, kept := range classes {
 		class := &d.model.Classes[i]
 		for _, c := range kept {
 			if score := class.Probability(c.Margin); f.passes(class, score) {

@@ -16,18 +16,39 @@ type Detector struct {
 	firstStage   *feature.Scorer // nil without a cascade
 	classifiers  scorer
 	refiners     []scorer // for each class that has regressors: its classifier, then those
+	rescorer     *Detector
 	loaded       []io.Closer
 }
 
 // Load copies a model to a device. The model must not change afterwards.
 func Load(dev *feature.Device, m *Model) (*Detector, error) {
-	d := &Detector{model: m, device: dev, refiners: make([]scorer, len(m.Classes))}
-	if err := d.load(); err != nil {
+	d := &Detector{model: m, device: dev}
+	err := d.load()
+	if err == nil && m.Recipe.Cascade() {
+		err = d.loadFirstStage()
+	}
+	if err == nil && m.Rescorer != nil {
+		d.rescorer = &Detector{model: m.Rescorer, device: dev}
+		d.loaded, err = append(d.loaded, d.rescorer), d.rescorer.load()
+	}
+	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
+func (d *Detector) loadFirstStage() (err error) {
+	weights := backend.Matrix{Rows: len(d.model.Classes), Cols: d.model.Recipe.FirstStageShape().Blocks * backend.VoteDims}
+	for _, class := range d.model.Classes {
+		weights.Data = append(weights.Data, class.FirstStage.Blocks...)
+	}
+	if d.firstStage, err = d.vocabularies[0].DenseScorer(weights); err == nil {
+		d.loaded = append(d.loaded, d.firstStage)
+	}
+	return err
+}
+
+// load copies the vocabularies, classifiers and regressors.
 func (d *Detector) load() (err error) {
 	for _, v := range d.model.Vocabularies {
 		loaded, err := d.device.Load(v)
@@ -36,16 +57,7 @@ func (d *Detector) load() (err error) {
 		}
 		d.vocabularies, d.loaded = append(d.vocabularies, loaded), append(d.loaded, loaded)
 	}
-	if r := d.model.Recipe; r.Cascade() {
-		weights := backend.Matrix{Rows: len(d.model.Classes), Cols: r.FirstStageShape().Blocks * backend.VoteDims}
-		for _, class := range d.model.Classes {
-			weights.Data = append(weights.Data, class.FirstStage.Blocks...)
-		}
-		if d.firstStage, err = d.vocabularies[0].DenseScorer(weights); err != nil {
-			return err
-		}
-		d.loaded = append(d.loaded, d.firstStage)
-	}
+	d.refiners = make([]scorer, len(d.model.Classes))
 	var classifiers []scorerRow
 	for i := range d.model.Classes {
 		class := &d.model.Classes[i]

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/check"
-	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/format/modelfile"
 	"github.com/fishervec/fishervec/internal/format/outfile"
 )
@@ -22,6 +21,8 @@ type settings struct {
 	Shapes  []Shape `json:"shapes"`
 	Classes []Class `json:"classes"`
 }
+
+const rescorerPrefix = "rescorer."
 
 func classPrefix(i int) string { return fmt.Sprintf("class.%d.", i) }
 
@@ -39,11 +40,12 @@ func (m *Model) Write(w io.Writer) error {
 	if m.Recipe.Cascade() || m.Recipe.Turns {
 		f.Version = 2
 	}
-	for i, channel := range m.Recipe.Channels() {
-		f.PutVocabulary(channel.Name+".", m.Vocabularies[i].Projection, m.Vocabularies[i].Mixture)
+	m.put(f, "")
+	for i := 0; i < len(m.Classes) && m.Recipe.Cascade(); i++ {
+		m.Classes[i].putFirstStage(f, classPrefix(i), m.Recipe)
 	}
-	for i := range m.Classes {
-		m.Classes[i].put(f, classPrefix(i), m.Recipe)
+	if m.Rescorer != nil {
+		m.Rescorer.put(f, rescorerPrefix)
 	}
 	return f.Write(w)
 }
@@ -69,20 +71,16 @@ func FromFile(f *modelfile.File) (*Model, error) {
 		return nil, f.Errorf("inconsistent model: %w", err)
 	}
 	m := &Model{Recipe: s.Recipe, Shapes: s.Shapes, Classes: s.Classes}
-	for _, channel := range m.Recipe.Channels() {
-		projection, mixture, err := f.Vocabulary(channel.Name + ".")
-		if err != nil {
-			return nil, err
-		}
-		if projection == nil || len(projection.Mean) != backend.SIFTDims || mixture.Means.Rows != channel.Components || mixture.Means.Cols != m.Recipe.Dims {
-			return nil, f.Errorf("inconsistent model: the %s vocabulary does not have the shape that the settings give", channel.Name)
-		}
-		m.Vocabularies = append(m.Vocabularies, feature.Codebook{Projection: projection, Mixture: mixture})
+	err := m.get(f, "")
+	for i := 0; i < len(m.Classes) && m.Recipe.Cascade() && err == nil; i++ {
+		err = m.Classes[i].getFirstStage(f, classPrefix(i), m.Recipe)
 	}
-	for i := range m.Classes {
-		if err := m.Classes[i].get(f, classPrefix(i), m.Recipe); err != nil {
-			return nil, err
-		}
+	if err == nil && m.Recipe.Rescoring > 0 {
+		m.Rescorer = m.NewRescorer()
+		err = m.Rescorer.get(f, rescorerPrefix)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return m, nil
 }

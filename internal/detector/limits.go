@@ -57,8 +57,8 @@ func (r Recipe) checkCascade() error {
 	if r.Sizing != "" && !r.Cascade() || r.Sizing == Fixed && r.MaxSide != 0 {
 		return fmt.Errorf("the sizing %q does not go with a max side, or with the paper preset", r.Sizing)
 	}
-	if (r.CloseUps != 0 || r.TemplateWeight != 0) && !r.Cascade() {
-		return errors.New("only a cascade learns from close-ups or templates")
+	if (r.CloseUps != 0 || r.TemplateWeight != 0 || r.Rescoring != 0) && !r.Cascade() {
+		return errors.New("only a cascade learns from close-ups, templates or crops")
 	}
 	if !r.Cascade() || r.MaxSide != 0 {
 		if err := check.Range("max side", r.MaxSide, MinSide, maxSide); err != nil || !r.Cascade() {
@@ -75,6 +75,7 @@ func (r Recipe) checkCascade() error {
 		check.Range("survivors", r.Survivors, 1, maxProposals),
 		check.Range("the first stage's C", r.FirstStageC, 1e-6, 1e6),
 		check.Range("rivalry", r.Rivalry, 0, 100),
+		check.Range("rescoring", r.Rescoring, 0, 1),
 		check.Range("zoom", r.Zoom, 0, maxEnlargement),
 		check.Range("vote sharpness", r.VoteSharpness, 0, 100),
 		check.Range("support", r.Support, 0, 100),

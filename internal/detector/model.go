@@ -11,6 +11,7 @@ type Model struct {
 	Vocabularies []feature.Codebook // one for each channel
 	Shapes       []Shape            // of the windows that slide over each photo
 	Classes      []Class
+	Rescorer     *Model // nil unless the recipe has Rescoring; its classes have only a Classifier
 }
 
 // Class is what was learnt about one kind of object.

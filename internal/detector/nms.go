@@ -16,8 +16,8 @@ func (r Recipe) MaxDetections() int {
 	return 100
 }
 
-// Suppress reduces one class's ranked candidates to one for each object, and at most limit: NMS, then box voting, then demotion of nested boxes.
-func (r Recipe) Suppress(ranked []Candidate, limit int) []Candidate {
+// Vote reduces one class's ranked candidates to one for each object, and at most limit: NMS, then box voting.
+func (r Recipe) Vote(ranked []Candidate, limit int) []Candidate {
 	kept := NMS(ranked, r.Suppression, limit)
 	if r.Voting > 0 {
 		var voters boxIndex
@@ -33,22 +33,24 @@ func (r Recipe) Suppress(ranked []Candidate, limit int) []Candidate {
 		}
 		Rank(kept)
 	}
-	if r.Nesting > 0 {
-		demoteNested(kept, r.Nesting)
-	}
 	return kept
 }
 
-// SuppressClasses is Suppress for each class. Then, where classes exclude each other, a box loses margin to a better one of another class.
-func (r Recipe) SuppressClasses(ranked [][]Candidate, limit int) [][]Candidate {
-	kept := make([][]Candidate, len(ranked))
-	for class := range kept {
-		kept[class] = r.Suppress(ranked[class], limit)
-	}
-	if r.Rivalry > 0 && len(kept) > 1 {
-		demoteRivals(kept, r.Rivalry)
-	}
+// Suppress is Vote, and then demotion of nested boxes.
+func (r Recipe) Suppress(ranked []Candidate, limit int) []Candidate {
+	kept := r.Vote(ranked, limit)
+	r.demote([][]Candidate{kept})
 	return kept
+}
+
+// demote takes margin from each class's nested boxes. Then, where classes exclude each other, a box loses some to a better one of another class.
+func (r Recipe) demote(classes [][]Candidate) {
+	for i := 0; i < len(classes) && r.Nesting > 0; i++ {
+		demoteNested(classes[i], r.Nesting)
+	}
+	if r.Rivalry > 0 && len(classes) > 1 {
+		demoteRivals(classes, r.Rivalry)
+	}
 }
 
 // NMS is greedy non-maximum suppression. It returns at most limit of the ranked candidates, none overlapping a better one by more than overlap.

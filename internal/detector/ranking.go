@@ -14,7 +14,7 @@ type Candidate struct {
 	Window     dataset.Box // what was scored
 	Box        dataset.Box // what is reported: Window, unless its neighbours voted
 	Margin     float64
-	Adjustment float64 // what suppression added to Margin: for its votes, less for nesting and rivals
+	Adjustment float64 // what was added to the window's own Margin: for its votes and its crop, less for nesting and rivals
 	Tile       int     // of the photo, in which it was scored
 }
 

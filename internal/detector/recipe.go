@@ -71,6 +71,10 @@ type Recipe struct {
 	Support       float64 `json:"support,omitempty"`        // the margin that a box gains, times the logarithm of its votes
 	Rivalry       float64 `json:"rivalry,omitempty"`        // the share of another class's lead that a box on the same object loses
 
+	// Rescoring of detections as crops.
+	Rescoring       float64 `json:"rescoring,omitempty"`        // the share of a margin that the rescorer gives; 0 for none
+	ChooseRescoring bool    `json:"choose_rescoring,omitempty"` // the labels are yet to show whether it pays
+
 	// Training.
 	Turns         bool    `json:"turns,omitempty"`          // photos are also turned by quarters
 	ChooseFlips   bool    `json:"choose_flips,omitempty"`   // the training data are yet to decide Flips
@@ -108,6 +112,7 @@ func Default() Recipe {
 		Grid: 4, Padding: 0.1, SizeFeatures: 0.1, TemplateWeight: 0.06,
 		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, TinySide: 26, UsualSide: 500,
 		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
+		Rescoring: 0.4, ChooseRescoring: true,
 		C: 10, Ridge: 0.4, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
 		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1,
 		ColourWeight: 0.4, RootWeight: 0.5, EdgeReach: 0.3, OverlapWeight: 0.5, UnsignedSide: 40,
@@ -115,12 +120,13 @@ func Default() Recipe {
 	}
 }
 
-// Fast is Default with smaller windows on a smaller photo, and fewer of them.
+// Fast is Default with smaller windows on a smaller photo, fewer of them, and no rescoring.
 func Fast() Recipe {
 	r := Default()
 	r.Preset = "fast"
 	r.WindowSide, r.TinySide, r.UsualSide = 52, 20, 320
 	r.Survivors, r.Refined = 60, 15
+	r.Rescoring, r.ChooseRescoring = 0, false
 	return r
 }
 

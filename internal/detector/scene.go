@@ -31,7 +31,7 @@ func (d *Detector) Scene(t Tile) (*Scene, error) {
 		}
 		s.Channels = append(s.Channels, scene)
 	}
-	if r.Cascade() {
+	if d.firstStage != nil {
 		s.Lattices = d.model.Lattices(t)
 	}
 	return s, nil

@@ -79,7 +79,7 @@ func (s *Scene) scoreDense(box dataset.Box, template []float32, models scorer, s
 	var features []float32
 	for j, row := range models.rows {
 		if j == 0 || row.class != models.rows[j-1].class {
-			features = row.class.DenseFeatures(s.detector.model.Recipe, s.Tile.Photo.Nominal(box))
+			features = row.class.DenseFeatures(s.detector.model.Recipe, s.Tile.Shape(box))
 		}
 		for f, v := range features {
 			scores[j] += v * row.weights.Dense[f]

@@ -6,16 +6,59 @@ import (
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/check"
+	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/format/modelfile"
 	"github.com/fishervec/fishervec/internal/learn/svm"
 )
 
-// put adds a class's tensors to a file. All weights but the classifier's are stored as bytes.
-func (c *Class) put(f *modelfile.File, prefix string, r Recipe) {
-	if r.Cascade() {
-		putQuantized(f, prefix+"first", []svm.Weights{c.FirstStage}, allBlocks(r.FirstStageShape()), backend.VoteDims)
-		f.PutFloats(prefix+"first_dense", c.FirstStage.Dense, 1, denseFeatures)
+// put adds the vocabularies, classifiers and regressors to a file.
+func (m *Model) put(f *modelfile.File, prefix string) {
+	for i, channel := range m.Recipe.Channels() {
+		f.PutVocabulary(prefix+channel.Name+".", m.Vocabularies[i].Projection, m.Vocabularies[i].Mixture)
 	}
+	for i := range m.Classes {
+		m.Classes[i].put(f, prefix+classPrefix(i), m.Recipe)
+	}
+}
+
+func (m *Model) get(f *modelfile.File, prefix string) error {
+	for _, channel := range m.Recipe.Channels() {
+		projection, mixture, err := f.Vocabulary(prefix + channel.Name + ".")
+		if err != nil {
+			return err
+		}
+		if projection == nil || len(projection.Mean) != backend.SIFTDims || mixture.Means.Rows != channel.Components || mixture.Means.Cols != m.Recipe.Dims {
+			return f.Errorf("inconsistent model: the %s vocabulary does not have the shape that the settings give", prefix+channel.Name)
+		}
+		m.Vocabularies = append(m.Vocabularies, feature.Codebook{Projection: projection, Mixture: mixture})
+	}
+	for i := range m.Classes {
+		if err := m.Classes[i].get(f, prefix+classPrefix(i), m.Recipe); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Class) putFirstStage(f *modelfile.File, prefix string, r Recipe) {
+	putQuantized(f, prefix+"first", []svm.Weights{c.FirstStage}, allBlocks(r.FirstStageShape()), backend.VoteDims)
+	f.PutFloats(prefix+"first_dense", c.FirstStage.Dense, 1, denseFeatures)
+}
+
+func (c *Class) getFirstStage(f *modelfile.File, prefix string, r Recipe) error {
+	dense, err := floats(f, prefix+"first_dense", 1, denseFeatures)
+	if err != nil {
+		return err
+	}
+	models, err := getQuantized(f, prefix+"first", dense, allBlocks(r.FirstStageShape()), r.FirstStageShape())
+	if err == nil {
+		c.FirstStage = models[0]
+	}
+	return err
+}
+
+// put adds a class's classifier to a file, and its regressors as bytes.
+func (c *Class) put(f *modelfile.File, prefix string, r Recipe) {
 	blocks, width := c.keptBlocks(r), r.Width()
 	if c.BlockMask != nil {
 		mask := make([]uint8, len(c.BlockMask))
@@ -65,17 +108,6 @@ func putQuantized(f *modelfile.File, name string, models []svm.Weights, blocks [
 }
 
 func (c *Class) get(f *modelfile.File, prefix string, r Recipe) error {
-	if r.Cascade() {
-		dense, err := floats(f, prefix+"first_dense", 1, denseFeatures)
-		if err != nil {
-			return err
-		}
-		models, err := getQuantized(f, prefix+"first", dense, allBlocks(r.FirstStageShape()), r.FirstStageShape())
-		if err != nil {
-			return err
-		}
-		c.FirstStage = models[0]
-	}
 	if f.Shape(prefix+"kept") != nil {
 		mask, err := f.Bytes(prefix+"kept", r.Blocks())
 		if err != nil {

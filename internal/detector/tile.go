@@ -32,6 +32,7 @@ type Tile struct {
 	part          image.Rectangle // of that layer
 	core          dataset.Box     // in the photo: where the centres of its windows lie
 	stack         []backend.Layer
+	shapes        map[dataset.Box]Shape // of the boxes that a strip's windows were cut from
 }
 
 // layerOf is the layer of a window with that side, if the photo has so many.
@@ -111,6 +112,14 @@ func (t Tile) holdsCentre(window dataset.Box) bool {
 	return x >= t.core.X0 && x < t.core.X1 && y >= t.core.Y0 && y < t.core.Y1
 }
 
+// Shape is a window's nominal shape.
+func (t Tile) Shape(window dataset.Box) Shape {
+	if t.shapes != nil {
+		return t.shapes[window]
+	}
+	return t.Photo.Nominal(window)
+}
+
 // Bounds is what the tile shows of the photo.
 func (t Tile) Bounds() dataset.Box { return rescale(dataset.BoxOf(t.part), t.size, t.Photo.Size) }
 
@@ -174,7 +183,11 @@ func (t Tile) Windows(boxes []dataset.Box) backend.Windows {
 	r := t.recipe
 	w := backend.Windows{Grid: r.Grid, Edges: make([]float32, 0, 2*(r.Grid+1)*len(boxes))}
 	for _, b := range boxes {
-		b = t.toPlane(r.Padded(b), min(max(r.layerOf(ShapeOf(b).Side())-t.first, 0), t.layers-1))
+		layer := 0
+		if t.layers > 1 {
+			layer = min(max(r.layerOf(ShapeOf(b).Side())-t.first, 0), t.layers-1)
+		}
+		b = t.toPlane(r.Padded(b), layer)
 		w.Add(b.X0, b.Y0, b.X1, b.Y1)
 	}
 	return w

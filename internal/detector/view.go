@@ -21,6 +21,17 @@ func (v View) resize(size image.Point, by float64) image.Point {
 	return image.Pt(scaled(size, by*math.Exp(v.Zoom+v.Stretch)).X, scaled(size, by*math.Exp(v.Zoom-v.Stretch)).Y)
 }
 
+// turn mirrors and turns pixels.
+func (v View) turn(pixels *image.RGBA) *image.RGBA {
+	if v.Mirrored {
+		pixels = raster.Flip(pixels)
+	}
+	if v.Turns != 0 {
+		pixels = raster.Rotate(pixels, v.Turns)
+	}
+	return pixels
+}
+
 // Seen returns a view of the photo, and what brings boxes there.
 func (p Photo) Seen(v View) (Photo, func(dataset.Box) dataset.Box) {
 	if v == (View{}) {
@@ -31,24 +42,37 @@ func (p Photo) Seen(v View) (Photo, func(dataset.Box) dataset.Box) {
 	if size != p.Size {
 		pixels = func() *image.RGBA { return raster.Resample(p.source, size, image.Rectangle{Max: size}) }
 	}
-	seen := pixels()
-	if v.Mirrored {
-		seen = raster.Flip(seen)
-	}
-	if v.Turns != 0 {
-		seen = raster.Rotate(seen, v.Turns)
-	}
+	seen := v.turn(pixels())
 	return Photo{Size: seen.Rect.Size(), original: seen.Rect.Size(), zoom: p.zoom}.from(seen), func(b dataset.Box) dataset.Box {
 		if size != p.Size {
 			b = rescale(b, p.Size, size)
 		}
-		width, height := float64(size.X), float64(size.Y)
-		if v.Mirrored {
-			b.X0, b.X1 = width-b.X1, width-b.X0
-		}
-		for range v.Turns {
-			b, width, height = dataset.Box{X0: height - b.Y1, Y0: b.X0, X1: height - b.Y0, Y1: b.X1}, height, width
-		}
-		return b
+		return turned(v.mirrored(b, size), size, v.Turns)
 	}
+}
+
+// Unseen brings a box from a view of the photo back to the photo.
+func (p Photo) Unseen(v View, b dataset.Box) dataset.Box {
+	size := v.resize(p.Size, 1)
+	seen := size
+	if v.Turns%2 == 1 {
+		seen = image.Pt(size.Y, size.X)
+	}
+	return rescale(v.mirrored(turned(b, seen, (4-v.Turns)%4), size), size, p.Size)
+}
+
+func (v View) mirrored(b dataset.Box, in image.Point) dataset.Box {
+	if v.Mirrored {
+		b.X0, b.X1 = float64(in.X)-b.X1, float64(in.X)-b.X0
+	}
+	return b
+}
+
+// turned follows a box while its image turns clockwise by quarters.
+func turned(b dataset.Box, in image.Point, quarters int) dataset.Box {
+	width, height := float64(in.X), float64(in.Y)
+	for range quarters {
+		b, width, height = dataset.Box{X0: height - b.Y1, Y0: b.X0, X1: height - b.Y0, Y1: b.X1}, height, width
+	}
+	return b
 }

@@ -119,7 +119,7 @@ func describeChoices(r detector.Recipe, unsigned bool) string {
 		turns = "on for some objects"
 	}
 	gradients := map[bool]string{true: "unsigned", false: "signed"}[unsigned]
-	return fmt.Sprintf("%s; gradients are %s, mirroring is %s, and quarter turns are %s", scale, gradients, onOff[r.Flips], turns)
+	return fmt.Sprintf("%s; gradients are %s, rescoring is %s, mirroring is %s, and quarter turns are %s", scale, gradients, onOff[r.Rescoring > 0], onOff[r.Flips], turns)
 }
 
 func (j *Job) advise(advice []string) {

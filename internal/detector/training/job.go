@@ -124,13 +124,14 @@ func (j *Job) random(purpose, item int) *rand.Rand {
 	return rand.New(rand.NewPCG(j.Seed, uint64(purpose)<<32|uint64(item)))
 }
 
-// The purposes of random numbers. Mining adds its round to forExamples.
+// The purposes of random numbers. Mining adds its round to forExamples and forRescorer.
 const (
 	forHoldOut = iota
 	forVocabulary
 	forPatches
 	forExamples
-	forCrops = 1 << 16
+	forCrops    = 1 << 16
+	forRescorer = 1 << 17
 )
 
 // holdOut marks a fifth of the images for calibration, but at most half of any class's.

@@ -58,10 +58,22 @@ func (j *Job) visit(ctx context.Context, d *detector.Detector, s stage, image in
 	}
 	random, quota := j.random(forExamples+s.round, image), newQuota(m.Recipe, len(j.images))
 	for _, how := range viewsOf(m.Recipe, s, image, random) {
-		v := plain.seen(how)
-		for _, tile := range m.Tiles(v.photo) {
+		v, ranked := plain.seen(how), make([][]detector.Candidate, len(m.Classes))
+		for index, tile := range m.Tiles(v.photo) {
 			p := picker{view: v, tile: tile, recipe: m.Recipe, quota: quota, random: random}
-			if err := d.WithScene(tile, func(scene *detector.Scene) error { return p.collect(ctx, scene, s.kind, out) }); err != nil {
+			err := d.WithScene(tile, func(scene *detector.Scene) error {
+				searches, err := p.collect(ctx, scene, s.kind, out)
+				detector.Merge(ranked, searches, index)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		if m.Rescorer != nil && s.kind == miningPass {
+			p := cropPicker{view: plain, recipe: m.Recipe, random: j.random(forRescorer+s.round, image)}
+			p.mine(ranked, func(b dataset.Box) dataset.Box { return photo.Unseen(how, b) }, cropQuota(m.Recipe, len(m.Classes), len(j.images)))
+			if err := p.encode(d.Rescorer(), out); err != nil {
 				return err
 			}
 		}
@@ -78,19 +90,20 @@ func (j *Job) visit(ctx context.Context, d *detector.Detector, s stage, image in
 	return nil
 }
 
-func (p *picker) collect(ctx context.Context, scene *detector.Scene, kind passKind, out *exampleFile) error {
+// collect stores a tile's examples. Mining also returns what the model found there.
+func (p *picker) collect(ctx context.Context, scene *detector.Scene, kind passKind, out *exampleFile) ([]detector.Search, error) {
 	first := firstStagePicker{picker: p, scene: scene}
 	if kind == seedPass {
 		p.seed(slices.Concat(p.tile.Own(p.windows), first.seed()))
-		return errors.Join(p.encode(scene, out), first.encode(out))
+		return nil, errors.Join(p.encode(scene, out), first.encode(out))
 	}
 	windows, survivors, err := scene.Candidates(p.windows)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	searches, err := scene.Search(ctx, windows)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for class, search := range searches {
 		p.mine(class, search)
@@ -98,10 +111,10 @@ func (p *picker) collect(ctx context.Context, scene *detector.Scene, kind passKi
 	if p.recipe.Cascade() {
 		first.mine(survivors)
 		if err := p.keepHardest(scene); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return errors.Join(p.encode(scene, out), first.encode(out))
+	return searches, errors.Join(p.encode(scene, out), first.encode(out))
 }
 
 // encodeBatch bounds the float vectors that are alive at once.
@@ -115,7 +128,7 @@ func (p *picker) encode(scene *detector.Scene, out *exampleFile) error {
 		if uses[l.Window] == nil {
 			windows = append(windows, l.Window)
 		}
-		l.Shape = scene.Tile.Photo.Nominal(l.Window)
+		l.Shape = scene.Tile.Shape(l.Window)
 		uses[l.Window] = append(uses[l.Window], l)
 	}
 	for batch := range slices.Chunk(windows, encodeBatch) {

@@ -148,12 +148,16 @@ func (p *picker) seed(windows []dataset.Box) {
 	}
 }
 
-func (p *picker) perturb(object dataset.Box, deviation float64) dataset.Box {
+func perturb(random *rand.Rand, b dataset.Box, deviation float64, bounds dataset.Box) dataset.Box {
 	var o detector.Offsets
 	for i := range o {
-		o[i] = deviation * p.random.NormFloat64()
+		o[i] = deviation * random.NormFloat64()
 	}
-	return o.Move(object, p.tile.Bounds())
+	return o.Move(b, bounds)
+}
+
+func (p *picker) perturb(object dataset.Box, deviation float64) dataset.Box {
+	return perturb(p.random, object, deviation, p.tile.Bounds())
 }
 
 func (p *picker) jitter(class int, object dataset.Box) {

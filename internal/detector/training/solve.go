@@ -35,6 +35,9 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 	if j.Recipe.RegressionSteps > 0 && (s.stage.kind != miningPass || s.stage.holdsOut || s.stage.prunes) {
 		tasks = append(tasks, s.regress)
 	}
+	if m.Rescorer != nil && (s.isKept() || s.stage.prunes) {
+		tasks = append(tasks, s.learnRescorer(m.Rescorer))
+	}
 	if s.stage.kind == validationPass {
 		tasks = append(tasks, s.calibrate)
 	}
@@ -125,23 +128,29 @@ func (s solver) blendOverlap(ctx context.Context, e *examples, class int, classi
 		return err
 	}
 	e.add(slices.DeleteFunc(between, func(l stored) bool { return l.Role != regression }))
-	targets := make([][]float64, e.Len())
-	for i, l := range e.stored {
-		targets[i] = []float64{overlapMargin(l.Overlap)}
-	}
-	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, s.ridgeEpochs(), s.recipe.Ridge, s.Seed)
+	overlaps, err := s.fitOverlaps(ctx, e, s.ridgeEpochs())
 	if err != nil {
 		return err
 	}
-	e.unweigh(models...)
 	blend := func(to, from []float32) {
 		for i, w := range from {
 			to[i] += float32(s.recipe.OverlapWeight) * (w - to[i])
 		}
 	}
-	blend(classifier.Blocks, models[0].Blocks)
-	blend(classifier.Dense, models[0].Dense)
+	blend(classifier.Blocks, overlaps.Blocks)
+	blend(classifier.Dense, overlaps.Dense)
 	return nil
+}
+
+// fitOverlaps is a ridge regression of each example's overlapMargin.
+func (s solver) fitOverlaps(ctx context.Context, e *examples, epochs int) (svm.Weights, error) {
+	targets := make([][]float64, e.Len())
+	for i, l := range e.stored {
+		targets[i] = []float64{overlapMargin(l.Overlap)}
+	}
+	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, epochs, s.recipe.Ridge, s.Seed)
+	e.unweigh(models...)
+	return models[0], err
 }
 
 func (s solver) classifyFirstStage(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {

@@ -25,9 +25,12 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 			return nil, fmt.Errorf("class %q has no examples in an image that can be read", j.classes[i])
 		}
 	}
-	m := untrained(j.Recipe.ChooseScale(classes), j.classes, classes)
+	m := untrained(chooseRescoring(j.Recipe.ChooseScale(classes), classes), j.classes, classes)
 	if j.Pruning != nil {
 		m.Vocabularies = j.Pruning.Model.Vocabularies
+		if m.Rescorer != nil {
+			m.Rescorer.Vocabularies = j.Pruning.Model.Rescorer.Vocabularies
+		}
 		return m, nil
 	}
 	j.advise(adviseOnLabels(m.Recipe, j.classes, classes))
@@ -36,8 +39,13 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 		return nil, err
 	}
 	unsigned := wantsUnsigned(m.Recipe, classes, seen.colourful)
-	if m.Vocabularies, err = j.learnVocabularies(ctx, m.Recipe, seen.descriptors, unsigned); err != nil {
+	if m.Vocabularies, err = j.learnVocabularies(ctx, m.Recipe, "", seen.descriptors, unsigned); err != nil {
 		return nil, err
+	}
+	if m.Rescorer != nil {
+		if m.Rescorer.Vocabularies, err = j.learnVocabularies(ctx, m.Rescorer.Recipe, "rescorer's ", seen.cropDescriptors, false); err != nil {
+			return nil, err
+		}
 	}
 	if m.Recipe, err = j.chooseViews(ctx, m.Recipe, m.Vocabularies[0], seen.crops); err == nil && m.Recipe.Cascade() {
 		j.Monitor.Note(describeChoices(m.Recipe, unsigned))
@@ -62,5 +70,6 @@ func untrained(r detector.Recipe, names []string, classes [][]detector.Sighting)
 	if r.ShapeWindows > 0 {
 		m.Shapes = detector.ChooseShapes(shapes)
 	}
+	m.Rescorer = m.NewRescorer()
 	return m
 }

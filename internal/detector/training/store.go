@@ -28,6 +28,7 @@ const (
 	heldOutObject  // Target[0] is the Survivors that it needed, or +Inf
 	firstPositive  // of a cascade's first stage, like firstNegative
 	firstNegative
+	rescored // a crop, for the rescorer
 )
 
 // label is one use of a window. An image's file is the number of labels, the

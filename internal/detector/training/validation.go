@@ -47,10 +47,11 @@ func validate(ctx context.Context, d *detector.Detector, v view) (labels []label
 	for _, candidates := range ranked {
 		detector.Rank(candidates)
 	}
-	for class, kept := range m.Recipe.SuppressClasses(ranked, m.Recipe.MaxDetections()) {
+	classes, err := d.Suppress(ctx, v.photo, ranked, detector.Filter{})
+	for class, kept := range classes {
 		labels = append(labels, judge(class, kept, v.objects[class])...)
 	}
-	return labels, nil
+	return labels, err
 }
 
 // judge labels a class's detections as evaluation would.

@@ -3,6 +3,7 @@ package training
 import (
 	"context"
 	"fmt"
+	"image"
 	"slices"
 	"sync/atomic"
 
@@ -19,19 +20,20 @@ const (
 	vocabularySteps   = 30
 )
 
-func (j *Job) learnVocabularies(ctx context.Context, r detector.Recipe, samples []backend.Matrix, unsigned bool) (books []feature.Codebook, err error) {
+func (j *Job) learnVocabularies(ctx context.Context, r detector.Recipe, whose string, samples []backend.Matrix, unsigned bool) (books []feature.Codebook, err error) {
 	for i, channel := range r.Channels() {
+		name := whose + channel.Name
 		if needed := max(channel.Components, r.Dims+1); samples[i].Rows < needed {
 			return nil, fmt.Errorf("too few descriptors for the %s vocabulary: the images give %d, and %d components in %d dimensions need %d",
-				channel.Name, samples[i].Rows, channel.Components, r.Dims, needed)
+				name, samples[i].Rows, channel.Components, r.Dims, needed)
 		}
 		sift := channel.Extractor.Descriptor == feature.DenseSIFT
 		book, err := j.device.Learn(ctx, samples[i], feature.Learning{PCADims: r.Dims, Unsigned: unsigned && sift, Mixture: gmm.Options{
 			Components: channel.Components, Iterations: vocabularySteps, Seed: j.Seed,
-			Progress: func(done, total int) { j.Monitor.Report("learning the "+channel.Name+" vocabulary", done, total) },
+			Progress: func(done, total int) { j.Monitor.Report("learning the "+name+" vocabulary", done, total) },
 		}})
 		if err != nil {
-			return nil, fmt.Errorf("learning the %s vocabulary: %w", channel.Name, err)
+			return nil, fmt.Errorf("learning the %s vocabulary: %w", name, err)
 		}
 		books = append(books, book)
 	}
@@ -40,18 +42,16 @@ func (j *Job) learnVocabularies(ctx context.Context, r detector.Recipe, samples 
 
 // survey is what a look at some of the images gives.
 type survey struct {
-	descriptors []backend.Matrix // for each channel
-	crops       []crop           // for chooseViews
-	colourful   bool             // most of the images are
+	descriptors     []backend.Matrix // for each channel
+	cropDescriptors []backend.Matrix // and each of the rescorer's
+	crops           []crop           // for chooseViews
+	colourful       bool             // most of the images are
 }
 
 func (j *Job) survey(ctx context.Context, m *detector.Model) (survey, error) {
 	var colourful, read atomic.Int32
-	images, channels := firstOf(j.random(forVocabulary, 0).Perm(len(j.images)), vocabularyImages), m.Recipe.Channels()
-	samples, crops := make([][][]float32, len(channels)), make([][]crop, len(images))
-	for c := range samples {
-		samples[c] = make([][]float32, len(images))
-	}
+	images := firstOf(j.random(forVocabulary, 0).Perm(len(j.images)), vocabularyImages)
+	samples, cropSamples, crops := make([]sample, len(images)), make([]sample, len(images)), make([][]crop, len(images))
 	step, limit := j.Monitor.Stage("sampling patches", len(images)), j.budget.limiter()
 	err := j.device.Pool().Try(ctx, len(images), func(i int) error {
 		defer step()
@@ -69,21 +69,48 @@ func (j *Job) survey(ctx context.Context, m *detector.Model) (survey, error) {
 			if read.Add(1); isColourful(pixels) {
 				colourful.Add(1)
 			}
-			for c, channel := range channels {
-				each := max(vocabularyPatches*min(channel.Components, 64)/64, 20_000) / len(images)
-				if samples[c][i], err = j.pickPatches(tile.Extractor(c).Patches(pixels, nil), images[i], each); err != nil {
-					return err
-				}
+			if samples[i], err = j.sample(m.Recipe, tile, pixels, images[i], len(images)); err != nil || m.Rescorer == nil {
+				return err
 			}
-			return nil
+			strip, _ := m.Rescorer.Strip(photo, j.vocabularyCrops(images[i], photo, m.Recipe))
+			cropSamples[i], err = j.sample(m.Rescorer.Recipe, strip, strip.Pixels(), images[i], len(images))
+			return err
 		})
 	})
-	matrices := make([]backend.Matrix, len(channels))
+	channels := len(m.Recipe.Channels())
+	return survey{gather(samples, channels), gather(cropSamples, channels), slices.Concat(crops...), 2*colourful.Load() > read.Load()}, err
+}
+
+// sample is some of an image's descriptors, for each channel.
+type sample [][]float32
+
+// sample takes one of so many images' shares from a tile.
+func (j *Job) sample(r detector.Recipe, tile detector.Tile, pixels *image.RGBA, index, images int) (s sample, err error) {
+	for c, channel := range r.Channels() {
+		each := max(vocabularyPatches*min(channel.Components, 64)/64, 20_000) / images
+		picked, err := j.pickPatches(tile.Extractor(c).Patches(pixels, nil), index, each)
+		if err != nil {
+			return nil, err
+		}
+		s = append(s, picked)
+	}
+	return s, nil
+}
+
+// gather joins each channel's descriptors. An image that was not read has none.
+func gather(samples []sample, channels int) []backend.Matrix {
+	matrices := make([]backend.Matrix, channels)
 	for c := range matrices {
-		data := slices.Concat(samples[c]...)
+		var parts [][]float32
+		for _, s := range samples {
+			if s != nil {
+				parts = append(parts, s[c])
+			}
+		}
+		data := slices.Concat(parts...)
 		matrices[c] = backend.Matrix{Rows: len(data) / backend.SIFTDims, Cols: backend.SIFTDims, Data: data}
 	}
-	return survey{matrices, slices.Concat(crops...), 2*colourful.Load() > read.Load()}, err
+	return matrices
 }
 
 func (j *Job) pickPatches(src backend.Source, image, n int) (data []float32, err error) {

@@ -46,3 +46,18 @@ func Gamma(img *image.RGBA, powers [3]float64) {
 		}
 	}
 }
+
+// Extend returns a part of img that may reach past its edges, where the border is repeated. img must have pixels.
+func Extend(img *image.RGBA, part image.Rectangle) *image.RGBA {
+	if part == img.Rect {
+		return img
+	}
+	out := image.NewRGBA(image.Rectangle{Max: part.Size()})
+	for y := range part.Dy() {
+		from, to := img.Pix[min(max(part.Min.Y+y, 0), img.Rect.Dy()-1)*img.Stride:], out.Pix[y*out.Stride:]
+		for x := range part.Dx() {
+			*(*[4]uint8)(to[4*x:]) = [4]uint8(from[4*min(max(part.Min.X+x, 0), img.Rect.Dx()-1):])
+		}
+	}
+	return out
+}

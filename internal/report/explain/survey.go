@@ -117,8 +117,12 @@ func (j *job) examine(ctx context.Context, image int, photo detector.Photo) ([]f
 	if err != nil {
 		return nil, err
 	}
+	classes, err := j.detector.Suppress(ctx, photo, ranked, detector.Filter{})
+	if err != nil {
+		return nil, err
+	}
 	findings, thinnings := make([]finding, len(ranked)), make([]thinning, len(ranked))
-	for i, kept := range j.model.Recipe.SuppressClasses(ranked, j.model.Recipe.MaxDetections()) {
+	for i, kept := range classes {
 		class, f := &j.model.Classes[i], &findings[i]
 		found := detections(photo, class.Name, kept, class.Probability)
 		f.matching, f.support = match(j.set.Images[image], found, class.Name), make([]float64, j.model.Recipe.Channels()[0].End)

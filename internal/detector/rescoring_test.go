@@ -1,0 +1,88 @@
+package detector
+
+import (
+	"image"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/cpu"
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/compute/backend"
+	"github.com/fishervec/fishervec/internal/compute/fixture"
+	"github.com/fishervec/fishervec/internal/compute/isa"
+	"github.com/fishervec/fishervec/internal/feature"
+)
+
+func brightPart(pixels *image.RGBA, within image.Rectangle) (bright image.Rectangle) {
+	for y := within.Min.Y; y < within.Max.Y; y++ {
+		for x := within.Min.X; x < within.Max.X; x++ {
+			if pixels.RGBAAt(x, y).R > 127 {
+				bright = bright.Union(image.Rect(x, y, x+1, y+1))
+			}
+		}
+	}
+	return bright
+}
+
+func TestAnObjectFillsItsWindowInAStrip(t *testing.T) {
+	m := &Model{Recipe: Default().rescorer()}
+	for _, object := range []dataset.Box{box(150, 120, 390, 220), box(300, 50, 318, 80), box(2, 330, 62, 398)} {
+		p := photoOfEllipse(t, image.Pt(600, 400), object)
+		turned := Crop{Box: object, CloseUp: CloseUp{View: View{Mirrored: true, Turns: 1}, Tilt: 0.1}}
+		tile, windows := m.Strip(p, []Crop{{Box: object}, turned})
+		for _, w := range windows {
+			require.Greater(t, w.IoU(dataset.BoxOf(brightPart(tile.Pixels(), w.Rectangle().Inset(-cropMargin)))), 0.93, "%v", object)
+		}
+		require.Equal(t, Shape{object.Width(), object.Height()}, tile.Shape(windows[0]))
+		require.Equal(t, Shape{object.Height(), object.Width()}, tile.Shape(windows[1]))
+	}
+}
+
+func TestAnyBoxHasAWholeCrop(t *testing.T) {
+	for _, size := range []image.Point{{1, 1}, {3000, 2}, {90, 70}} {
+		p := photoOfEllipse(t, size, box(-1e5, -1e5, 1e5, 1e5))
+		w, h := float64(size.X), float64(size.Y)
+		for _, b := range []dataset.Box{p.Bounds(), box(0, 0, 0.01, 0.01), box(w-0.5, 0, w, h), box(-1e4, -1e4, 1e4, 1e4), box(w+50, h+50, w+60, h+60)} {
+			pixels := Crop{Box: b}.pixels(p)
+			require.Equal(t, slices.Repeat([]uint8{255}, 4*cropSize*cropSize), pixels.Pix, "%v in %v", b, size)
+		}
+	}
+}
+
+func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
+	m, err := Open(fixture.Own(t, "v2", "detector-rescored.safetensors"))
+	require.NoError(t, err)
+	d, err := Load(feature.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best()}), nil), m)
+	require.NoError(t, err)
+	img, err := dataset.ReadImage(fixture.Own(t, "v1", "detector-scene.jpg"))
+	require.NoError(t, err)
+	p, err := NewPhoto(img, m.Recipe, 0)
+	require.NoError(t, err)
+
+	// More than one strip's worth. Each is known again by its tile.
+	const class, votes = 1, 0.25
+	classes := make([][]Candidate, len(m.Classes))
+	for i := range StripCrops + 5 {
+		x, y := float64(i%7)*p.Bounds().X1/10, float64(i/7)*p.Bounds().Y1/10
+		classes[class] = append(classes[class], Candidate{Box: box(x, y, x+40, y+30), Margin: 1 + votes, Adjustment: votes, Tile: i})
+	}
+	unlikely := Candidate{Box: box(0, 0, 40, 30), Margin: -5}
+	classes[class] = append(classes[class], unlikely)
+	require.NoError(t, d.rescore(t.Context(), p, classes))
+
+	kept := classes[class]
+	require.Equal(t, unlikely, kept[len(kept)-1])
+	for i, c := range kept[:len(kept)-1] {
+		require.GreaterOrEqual(t, c.Margin, kept[i+1].Margin)
+		require.InDelta(t, 1, c.Margin-c.Adjustment, 1e-9)
+		tile, windows := m.Rescorer.Strip(p, []Crop{{Box: c.Box}})
+		require.NoError(t, d.Rescorer().WithScene(tile, func(s *Scene) error {
+			alone, err := s.Margins(windows)
+			require.NoError(t, err)
+			require.InDelta(t, 0.6+0.4*float64(alone.Data[class])+votes, c.Margin, 1e-5, "crop %d", c.Tile)
+			return nil
+		}))
+	}
+}

@@ -1,0 +1,155 @@
+package training
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/detector/metric"
+)
+
+// smallSide is the working side under which an object has fewer patches than its crop.
+const smallSide = 40
+
+// chooseRescoring keeps rescoring where it pays: for small objects, and for classes that may be confused.
+// It learns from mining, and is not worth its time if most classes are short of examples.
+func chooseRescoring(r detector.Recipe, classes [][]detector.Sighting) detector.Recipe {
+	rare := 0
+	for _, objects := range classes {
+		if len(objects) < fewExamples {
+			rare++
+		}
+	}
+	pays := (len(classes) > 1 || r.SmallestSide(classes) < smallSide) && 2*rare <= len(classes)
+	if r.Rounds == 0 || r.ChooseRescoring && !pays {
+		r.Rescoring = 0
+	}
+	r.ChooseRescoring = false
+	return r
+}
+
+const (
+	// All rounds together take classCrops for one class, and up to twice as many for more.
+	classCrops = 4000
+	// An image gives from leastCrops to mostImageCrops in a round.
+	leastCrops, mostImageCrops = 4, 96
+	// Of the crops on objects, this share are the detector's own candidates, of at least that margin and overlap.
+	candidateShare, candidateMargin, candidateOverlap = 0.4, -0.7, 0.3
+	// Crops of candidates and of false alarms are shifted by this deviation.
+	cropDeviation = 0.03
+)
+
+// objectDeviations are those of the crops round labelled boxes.
+var objectDeviations = [...]float64{0.04, 0.08, 0.15, 0.25}
+
+func cropQuota(r detector.Recipe, classes, images int) int {
+	all := classCrops * min(math.Sqrt(float64(classes)), 2)
+	return min(max(int(all)/(images*r.Rounds), leastCrops), mostImageCrops)
+}
+
+// cropPicker chooses the boxes of a plain view that the rescorer learns from.
+type cropPicker struct {
+	view
+	recipe detector.Recipe
+	random *rand.Rand
+	crops  []detector.Crop
+}
+
+func (p *cropPicker) pick(b dataset.Box, deviation float64) {
+	p.crops = append(p.crops, detector.Crop{Box: perturb(p.random, b, deviation, p.photo.Bounds()), CloseUp: randomCloseUp(p.recipe, p.random)})
+}
+
+// vocabularyCrops are some of an image's objects or, if it has none, all of it.
+func (j *Job) vocabularyCrops(index int, photo detector.Photo, r detector.Recipe) []detector.Crop {
+	p := cropPicker{view: j.plainView(index, photo), recipe: r, random: j.random(forRescorer, index)}
+	if p.pickObjects(nil, cropsAnImage); len(p.crops) == 0 {
+		p.pick(photo.Bounds(), 0)
+	}
+	return p.crops
+}
+
+// pickObjects picks n crops round objects, class after class, and some from the candidates that are near them.
+func (p *cropPicker) pickObjects(near []dataset.Box, n int) {
+	var classes []objects
+	for _, class := range p.random.Perm(len(p.objects)) {
+		if own := slices.DeleteFunc(slices.Clone(p.objects[class]), func(o dataset.Object) bool { return !hasPixels(o) }); len(own) > 0 {
+			classes = append(classes, own)
+		}
+	}
+	for i := 0; i < n && len(classes) > 0; i++ {
+		if len(near) > 0 && p.random.Float64() < candidateShare {
+			p.pick(near[p.random.IntN(len(near))], cropDeviation)
+			continue
+		}
+		own := classes[i%len(classes)]
+		p.pick(own[p.random.IntN(len(own))].Box, objectDeviations[p.random.IntN(len(objectDeviations))])
+	}
+}
+
+// mine picks up to n crops: half on objects, and half on the worst false alarms.
+// ranked has each class's candidates in another view, from which back brings boxes.
+func (p *cropPicker) mine(ranked [][]detector.Candidate, back func(dataset.Box) dataset.Box, n int) {
+	var near []dataset.Box
+	var wrong []detector.Candidate
+	for class, all := range p.objects {
+		detector.Rank(ranked[class])
+		for _, c := range ranked[class] {
+			if c.Margin <= candidateMargin {
+				break
+			}
+			if _, overlap := all.nearest(back(c.Window)); overlap > candidateOverlap {
+				near = append(near, back(c.Window))
+			}
+		}
+		for _, c := range p.recipe.Vote(ranked[class], p.recipe.MaxDetections()) {
+			c.Box = back(c.Box)
+			if _, overlap := all.nearest(c.Box); overlap < metric.MinIoU {
+				wrong = append(wrong, c)
+			}
+		}
+	}
+	p.pickObjects(near, n/2)
+	detector.Rank(wrong)
+	for _, c := range firstOf(wrong, n-n/2) {
+		p.pick(c.Box, cropDeviation)
+	}
+}
+
+// encode stores each crop once, with its overlap for every class.
+func (p *cropPicker) encode(rescorer *detector.Detector, out *exampleFile) error {
+	for crops := range slices.Chunk(p.crops, detector.StripCrops) {
+		tile, windows := rescorer.Model().Strip(p.photo, crops)
+		strip := picker{}
+		for i, c := range crops {
+			for class, all := range p.objects {
+				// On a difficult object or a crowd, no score is wrong.
+				if o, overlap := all.nearest(c.Box); overlap < candidateOverlap || isExample(o) {
+					strip.labels = append(strip.labels, label{Class: int32(class), Role: rescored, Window: windows[i], Overlap: overlap})
+				}
+			}
+		}
+		if err := rescorer.WithScene(tile, func(scene *detector.Scene) error { return strip.encode(scene, out) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// learnRescorer returns the task of regressing the overlaps of a class's crops.
+func (s solver) learnRescorer(rescorer *detector.Model) task {
+	return func(ctx context.Context, own *examples, class int, _ *detector.Class) error {
+		out := &rescorer.Classes[class]
+		e := newExamples(rescorer.Recipe, *out, own.room)
+		if err := s.fill(ctx, e, class, rescored); err != nil {
+			return err
+		}
+		var err error
+		out.Classifier, err = s.fitOverlaps(ctx, e, rescorerEpochs)
+		return err
+	}
+}
+
+const rescorerEpochs = 6

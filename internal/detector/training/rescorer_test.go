@@ -1,0 +1,51 @@
+package training
+
+import (
+	"image"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/detector"
+)
+
+func TestRescoringIsForSmallObjectsOrSeveralClasses(t *testing.T) {
+	class := func(side float64, n int) []detector.Sighting {
+		return slices.Repeat([]detector.Sighting{{Shape: detector.Shape{side, side}, Image: image.Pt(500, 500)}}, n)
+	}
+	r := detector.Default()
+	r.MaxSide = 500
+	rescores := func(r detector.Recipe, classes ...[]detector.Sighting) bool {
+		r = chooseRescoring(r, classes)
+		require.False(t, r.ChooseRescoring)
+		return r.Rescoring > 0
+	}
+	require.False(t, rescores(r, class(100, 50)))
+	require.True(t, rescores(r, class(30, 50)))
+	require.True(t, rescores(r, class(100, 50), class(100, 5)))
+	require.False(t, rescores(r, class(100, 50), class(100, 5), class(30, 5)))
+
+	r.ChooseRescoring = false
+	require.True(t, rescores(r, class(100, 50)))
+	r.Rounds = 0
+	require.False(t, rescores(r, class(30, 50)))
+}
+
+func TestCropsAreOfObjectsAndOfTheWorstFalseAlarms(t *testing.T) {
+	at := func(x float64) dataset.Box { return dataset.Box{X0: x, Y0: 50, X1: x + 40, Y1: 90} }
+	r := detector.Default()
+	r.Sizing, r.Zoom = detector.Fixed, 1
+	photo, err := detector.NewPhoto(image.NewGray(image.Rect(0, 0, 1000, 200)), r, 0)
+	require.NoError(t, err)
+	p := cropPicker{view: view{photo: photo, objects: []objects{{{Box: at(100)}}}}, recipe: r, random: rand.New(rand.NewPCG(1, 2))}
+
+	// The candidates are of a view that lies 10 pixels to the left.
+	ranked := []detector.Candidate{{Window: at(690), Margin: -2}, {Window: at(90), Margin: 2}, {Window: at(290), Margin: 0}, {Window: at(490), Margin: 1}}
+	p.mine([][]detector.Candidate{ranked}, func(b dataset.Box) dataset.Box { return at(b.X0 + 10) }, 4)
+	require.Len(t, p.crops, 4)
+	require.Positive(t, min(p.crops[0].Box.IoU(at(100)), p.crops[1].Box.IoU(at(100))))
+	require.Greater(t, min(p.crops[2].Box.IoU(at(500)), p.crops[3].Box.IoU(at(300))), 0.75)
+}
