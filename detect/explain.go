@@ -20,7 +20,8 @@ type Explanation struct {
 	// may add context around a window, and let overlapping ones vote on the box.
 	Window dataset.Box `json:"window"`
 	// Bias is the part that no patch gives: a constant, what the window's size, shape and
-	// template add, and what other windows add by agreeing with it, or take by being better.
+	// template add, what rescoring its box as a crop changes, and what other windows add by
+	// agreeing with it, or take by being better.
 	Bias    float64 `json:"bias"`
 	Patches []Patch `json:"patches"`
 }

@@ -23,8 +23,8 @@ func TestContributionsSumToTheLogOdds(t *testing.T) {
 	unusual := small(detect.PresetFast)
 	unusual.Grid, unusual.SignedSqrt, unusual.MinPosterior, unusual.MaxSide = 3, true, 0.05, 90
 	detectors := map[string]*detect.Detector{"fast": mustTrain(t, dev, train, small(detect.PresetFast)), "unusual": mustTrain(t, dev, train, unusual)}
-	for _, kind := range []string{"paper", "default", "pruned"} {
-		detectors[kind], err = detect.Load(dev, "../testdata/v1/detector-"+kind+".safetensors")
+	for _, kind := range []string{"v1/detector-paper", "v1/detector-default", "v1/detector-pruned", "v2/detector-rescored"} {
+		detectors[kind], err = detect.Load(dev, "../testdata/"+kind+".safetensors")
 		require.NoError(t, err)
 		defer detectors[kind].Close()
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// rescoredMargin is that under which a detection is too unlikely to be worth a crop.
-const rescoredMargin = -0.35
+// rescoredMargin is that under which a detection is too unlikely to be worth a crop. Stored models depend on it.
+const rescoredMargin = -0.25
 
 // rescorer is the recipe of a second, smaller classifier, which sees each detection as a Crop. There
 // the patches fall the same way on every box, so its mistakes are not the first's. Stored models depend on these numbers.

@@ -51,7 +51,7 @@ func TestAnyBoxHasAWholeCrop(t *testing.T) {
 	}
 }
 
-func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
+func rescoredFixture(t *testing.T) (*Detector, Photo) {
 	m, err := Open(fixture.Own(t, "v2", "detector-rescored.safetensors"))
 	require.NoError(t, err)
 	d, err := Load(feature.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best()}), nil), m)
@@ -60,13 +60,19 @@ func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
 	require.NoError(t, err)
 	p, err := NewPhoto(img, m.Recipe, 0)
 	require.NoError(t, err)
+	return d, p
+}
 
-	// More than one strip's worth. Each is known again by its tile.
+func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
+	d, p := rescoredFixture(t)
+	m := d.model
+
+	// More than one strip's worth.
 	const class, votes = 1, 0.25
 	classes := make([][]Candidate, len(m.Classes))
 	for i := range StripCrops + 5 {
 		x, y := float64(i%7)*p.Bounds().X1/10, float64(i/7)*p.Bounds().Y1/10
-		classes[class] = append(classes[class], Candidate{Box: box(x, y, x+40, y+30), Margin: 1 + votes, Adjustment: votes, Tile: i})
+		classes[class] = append(classes[class], Candidate{Box: box(x, y, x+40, y+30), Margin: 1 + votes, Adjustment: votes})
 	}
 	unlikely := Candidate{Box: box(0, 0, 40, 30), Margin: -5}
 	classes[class] = append(classes[class], unlikely)
@@ -81,8 +87,20 @@ func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
 		require.NoError(t, d.Rescorer().WithScene(tile, func(s *Scene) error {
 			alone, err := s.Margins(windows)
 			require.NoError(t, err)
-			require.InDelta(t, 0.6+0.4*float64(alone.Data[class])+votes, c.Margin, 1e-5, "crop %d", c.Tile)
+			require.InDelta(t, 0.6+0.4*float64(alone.Data[class])+votes, c.Margin, 1e-5, "%v", c.Box)
 			return nil
 		}))
 	}
+}
+
+// The fixture's detections are all but certain, so their scores would not show a change in its crops.
+func TestAStoredRescorerGivesItsMargins(t *testing.T) {
+	d, p := rescoredFixture(t)
+	tile, windows := d.model.Rescorer.Strip(p, []Crop{{Box: p.Reduce(box(70, 51, 112, 86))}, {Box: p.Reduce(box(25, 29, 61, 81))}})
+	require.NoError(t, d.Rescorer().WithScene(tile, func(s *Scene) error {
+		margins, err := s.Margins(windows)
+		require.NoError(t, err)
+		require.InDeltaSlice(t, []float32{-0.957, 1.255, -0.954, -0.912, -0.984, 1.147}, margins.Data, 0.01)
+		return nil
+	}))
 }

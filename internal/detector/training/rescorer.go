@@ -11,10 +11,7 @@ import (
 	"github.com/fishervec/fishervec/internal/detector/metric"
 )
 
-// smallSide is the working side under which an object has fewer patches than its crop.
-const smallSide = 40
-
-// chooseRescoring keeps rescoring where it pays: for small objects, and for classes that may be confused.
+// chooseRescoring keeps rescoring where it pays: for several classes.
 // It learns from mining, and is not worth its time if most classes are short of examples.
 func chooseRescoring(r detector.Recipe, classes [][]detector.Sighting) detector.Recipe {
 	rare := 0
@@ -23,7 +20,7 @@ func chooseRescoring(r detector.Recipe, classes [][]detector.Sighting) detector.
 			rare++
 		}
 	}
-	pays := (len(classes) > 1 || r.SmallestSide(classes) < smallSide) && 2*rare <= len(classes)
+	pays := len(classes) > 1 && 2*rare <= len(classes)
 	if r.Rounds == 0 || r.ChooseRescoring && !pays {
 		r.Rescoring = 0
 	}
@@ -32,7 +29,7 @@ func chooseRescoring(r detector.Recipe, classes [][]detector.Sighting) detector.
 }
 
 const (
-	// All rounds together take classCrops for one class, and up to twice as many for more.
+	// All rounds together take classCrops times the root of the number of classes, and at most twice as many.
 	classCrops = 4000
 	// An image gives from leastCrops to mostImageCrops in a round.
 	leastCrops, mostImageCrops = 4, 96

@@ -3,7 +3,6 @@ package training
 import (
 	"image"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,26 +11,25 @@ import (
 	"github.com/fishervec/fishervec/internal/detector"
 )
 
-func TestRescoringIsForSmallObjectsOrSeveralClasses(t *testing.T) {
-	class := func(side float64, n int) []detector.Sighting {
-		return slices.Repeat([]detector.Sighting{{Shape: detector.Shape{side, side}, Image: image.Pt(500, 500)}}, n)
-	}
+func TestRescoringIsForSeveralClassesThatHaveExamples(t *testing.T) {
 	r := detector.Default()
-	r.MaxSide = 500
-	rescores := func(r detector.Recipe, classes ...[]detector.Sighting) bool {
-		r = chooseRescoring(r, classes)
-		require.False(t, r.ChooseRescoring)
-		return r.Rescoring > 0
+	rescores := func(counts ...int) bool {
+		var classes [][]detector.Sighting
+		for _, n := range counts {
+			classes = append(classes, make([]detector.Sighting, n))
+		}
+		chosen := chooseRescoring(r, classes)
+		require.False(t, chosen.ChooseRescoring)
+		return chosen.Rescoring > 0
 	}
-	require.False(t, rescores(r, class(100, 50)))
-	require.True(t, rescores(r, class(30, 50)))
-	require.True(t, rescores(r, class(100, 50), class(100, 5)))
-	require.False(t, rescores(r, class(100, 50), class(100, 5), class(30, 5)))
+	require.False(t, rescores(50))
+	require.True(t, rescores(50, 5))
+	require.False(t, rescores(50, 5, 5))
 
 	r.ChooseRescoring = false
-	require.True(t, rescores(r, class(100, 50)))
+	require.True(t, rescores(50))
 	r.Rounds = 0
-	require.False(t, rescores(r, class(30, 50)))
+	require.False(t, rescores(50, 50))
 }
 
 func TestCropsAreOfObjectsAndOfTheWorstFalseAlarms(t *testing.T) {
