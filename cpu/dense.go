@@ -250,6 +250,13 @@ func (t *voteTables) appendPeaks(peaks []backend.Peak, p backend.Peak, s backend
 func (t *voteTables) isPeak(s backend.Slide, column, row int) bool {
 	at := row*t.pitch + column
 	score := t.scores[at]
+	if column > 0 && column < s.Columns-1 && row > 0 && row < s.Rows-1 {
+		// Most places lose to a nearest neighbour, but which is hard to predict, so the four are tested at once.
+		lead := func(other int) uint32 { return math.Float32bits(score - t.scores[other]) }
+		if (lead(at-1)|lead(at+1)|lead(at-t.pitch)|lead(at+t.pitch))>>31 == 1 {
+			return false
+		}
+	}
 	for y := max(row-1, 0); y <= min(row+1, s.Rows-1); y++ {
 		for other := y*t.pitch + max(column-1, 0); other <= y*t.pitch+min(column+1, s.Columns-1); other++ {
 			if t.scores[other] > score || t.scores[other] == score && other < at {
