@@ -10,12 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/fishervec/fishervec/cpu"
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/compute/backend"
-	"github.com/fishervec/fishervec/internal/compute/fixture"
-	"github.com/fishervec/fishervec/internal/compute/isa"
-	"github.com/fishervec/fishervec/internal/feature"
 )
 
 func cascade(sizing Sizing, span Span) *Model {
@@ -142,14 +138,8 @@ func TestTheWeakerOfTwoNamesIsDemoted(t *testing.T) {
 
 // Training must see the vector that the back end scores.
 func TestFirstStageExamplesScoreAsTheirPeaks(t *testing.T) {
-	m, err := Open(fixture.Own(t, "v2", "detector-default.safetensors"))
-	require.NoError(t, err)
-	d, err := Load(feature.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best()}), nil), m)
-	require.NoError(t, err)
-	img, err := dataset.ReadImage(fixture.Own(t, "v1", "detector-scene.jpg"))
-	require.NoError(t, err)
-	photo, err := NewPhoto(img, m.Recipe, 0)
-	require.NoError(t, err)
+	d, photo := storedDetector(t, "v2", "default")
+	m := d.model
 	require.NoError(t, d.WithScene(m.Tiles(photo)[0], func(s *Scene) error {
 		survivors, err := s.Survivors()
 		require.NoError(t, err)

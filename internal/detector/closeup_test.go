@@ -34,13 +34,8 @@ func TestACloseUpMovesABoxWithItsObject(t *testing.T) {
 		view := View{Zoom: random.Float64() - 0.5, Stretch: 0.2 * random.Float64(), Mirrored: i%2 == 1, Turns: i / 2 % 4}
 		tile, move, ok := m.CloseUp(p, object, CloseUp{View: view, Tilt: 0.4*random.Float64() - 0.2})
 		require.True(t, ok)
-		var bright image.Rectangle
 		pixels := tile.Pixels()
-		for i := range len(pixels.Pix) / 4 {
-			if x, y := i%pixels.Rect.Dx(), i/pixels.Rect.Dx(); pixels.Pix[4*i] > 127 {
-				bright = bright.Union(image.Rect(x, y, x+1, y+1))
-			}
-		}
+		bright := brightPart(pixels, pixels.Rect)
 		moved := move(object)
 		require.Greater(t, moved.IoU(dataset.BoxOf(bright)), 0.96, "close-up %d", i)
 

@@ -6,25 +6,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/fishervec/fishervec/cpu"
-	"github.com/fishervec/fishervec/dataset"
-	"github.com/fishervec/fishervec/internal/compute/backend"
-	"github.com/fishervec/fishervec/internal/compute/fixture"
-	"github.com/fishervec/fishervec/internal/compute/isa"
-	"github.com/fishervec/fishervec/internal/feature"
 )
 
 func TestAWindowCompetesWithItsRegressedBoxes(t *testing.T) {
-	m, err := Open(fixture.Own(t, "v1", "detector-default.safetensors"))
-	require.NoError(t, err)
-	d, err := Load(feature.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best()}), nil), m)
-	require.NoError(t, err)
-	defer d.Close()
-	img, err := dataset.ReadImage(fixture.Own(t, "v1", "detector-scene.jpg"))
-	require.NoError(t, err)
-	photo, err := NewPhoto(img, m.Recipe, 0)
-	require.NoError(t, err)
+	d, photo := storedDetector(t, "v1", "default")
+	m := d.model
 	windows := m.Windows(photo, photo.Propose(m.Recipe, nil))
 	scene, err := d.Scene(m.Tiles(photo)[0])
 	require.NoError(t, err)

@@ -7,24 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/fishervec/fishervec/cpu"
 	"github.com/fishervec/fishervec/dataset"
-	"github.com/fishervec/fishervec/internal/compute/backend"
-	"github.com/fishervec/fishervec/internal/compute/fixture"
-	"github.com/fishervec/fishervec/internal/compute/isa"
-	"github.com/fishervec/fishervec/internal/feature"
 )
-
-func brightPart(pixels *image.RGBA, within image.Rectangle) (bright image.Rectangle) {
-	for y := within.Min.Y; y < within.Max.Y; y++ {
-		for x := within.Min.X; x < within.Max.X; x++ {
-			if pixels.RGBAAt(x, y).R > 127 {
-				bright = bright.Union(image.Rect(x, y, x+1, y+1))
-			}
-		}
-	}
-	return bright
-}
 
 func TestAnObjectFillsItsWindowInAStrip(t *testing.T) {
 	m := &Model{Recipe: Default().rescorer()}
@@ -51,20 +35,8 @@ func TestAnyBoxHasAWholeCrop(t *testing.T) {
 	}
 }
 
-func rescoredFixture(t *testing.T) (*Detector, Photo) {
-	m, err := Open(fixture.Own(t, "v2", "detector-rescored.safetensors"))
-	require.NoError(t, err)
-	d, err := Load(feature.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best()}), nil), m)
-	require.NoError(t, err)
-	img, err := dataset.ReadImage(fixture.Own(t, "v1", "detector-scene.jpg"))
-	require.NoError(t, err)
-	p, err := NewPhoto(img, m.Recipe, 0)
-	require.NoError(t, err)
-	return d, p
-}
-
 func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
-	d, p := rescoredFixture(t)
+	d, p := storedDetector(t, "v2", "rescored")
 	m := d.model
 
 	// More than one strip's worth.
@@ -95,7 +67,7 @@ func TestRescoringBlendsLikelyMarginsWithTheirCrops(t *testing.T) {
 
 // The fixture's detections are all but certain, so their scores would not show a change in its crops.
 func TestAStoredRescorerGivesItsMargins(t *testing.T) {
-	d, p := rescoredFixture(t)
+	d, p := storedDetector(t, "v2", "rescored")
 	tile, windows := d.model.Rescorer.Strip(p, []Crop{{Box: p.Reduce(box(70, 51, 112, 86))}, {Box: p.Reduce(box(25, 29, 61, 81))}})
 	require.NoError(t, d.Rescorer().WithScene(tile, func(s *Scene) error {
 		margins, err := s.Margins(windows)

@@ -24,7 +24,7 @@ func (v view) closeUps(m *detector.Model, n int, random *rand.Rand) (all []close
 	var classes []int
 	examples := make([]objects, len(v.objects))
 	for _, class := range random.Perm(len(examples)) {
-		own := slices.DeleteFunc(slices.Clone(v.objects[class]), func(o dataset.Object) bool { return !hasPixels(o) })
+		own := v.objects[class].withPixels()
 		random.Shuffle(len(own), func(a, b int) { own[a], own[b] = own[b], own[a] })
 		if examples[class] = own; len(own) > 0 {
 			classes = append(classes, class)
@@ -46,6 +46,11 @@ func (v view) closeUps(m *detector.Model, n int, random *rand.Rand) (all []close
 
 // hasPixels says whether an object is an example that is large enough to cut out.
 func hasPixels(o dataset.Object) bool { return isExample(o) && min(o.Box.Width(), o.Box.Height()) >= 4 }
+
+// withPixels is a copy of those that can be cut out.
+func (all objects) withPixels() objects {
+	return slices.DeleteFunc(slices.Clone(all), func(o dataset.Object) bool { return !hasPixels(o) })
+}
 
 func randomCloseUp(r detector.Recipe, random *rand.Rand) (c detector.CloseUp) {
 	c.Zoom, c.Stretch, c.Tilt = within(random, r.ZoomJitter), within(random, 2*r.StretchJitter), within(random, r.TiltJitter)

@@ -72,7 +72,7 @@ func (j *Job) vocabularyCrops(index int, photo detector.Photo, r detector.Recipe
 func (p *cropPicker) pickObjects(near []dataset.Box, n int) {
 	var classes []objects
 	for _, class := range p.random.Perm(len(p.objects)) {
-		if own := slices.DeleteFunc(slices.Clone(p.objects[class]), func(o dataset.Object) bool { return !hasPixels(o) }); len(own) > 0 {
+		if own := p.objects[class].withPixels(); len(own) > 0 {
 			classes = append(classes, own)
 		}
 	}
@@ -97,8 +97,9 @@ func (p *cropPicker) mine(ranked [][]detector.Candidate, back func(dataset.Box) 
 			if c.Margin <= candidateMargin {
 				break
 			}
-			if _, overlap := all.nearest(back(c.Window)); overlap > candidateOverlap {
-				near = append(near, back(c.Window))
+			window := back(c.Window)
+			if _, overlap := all.nearest(window); overlap > candidateOverlap {
+				near = append(near, window)
 			}
 		}
 		for _, c := range p.recipe.Vote(ranked[class], p.recipe.MaxDetections()) {

@@ -148,7 +148,7 @@ func (s solver) fitOverlaps(ctx context.Context, e *examples, epochs int) (svm.W
 	for i, l := range e.stored {
 		targets[i] = []float64{overlapMargin(l.Overlap)}
 	}
-	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, epochs, s.recipe.Ridge, s.Seed)
+	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, epochs, e.recipe.Ridge, s.Seed)
 	e.unweigh(models...)
 	return models[0], err
 }

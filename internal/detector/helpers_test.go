@@ -1,0 +1,40 @@
+package detector
+
+import (
+	"image"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/cpu"
+	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/compute/backend"
+	"github.com/fishervec/fishervec/internal/compute/fixture"
+	"github.com/fishervec/fishervec/internal/compute/isa"
+	"github.com/fishervec/fishervec/internal/feature"
+)
+
+// storedDetector loads a fixture, and the photo that the fixtures share.
+func storedDetector(t *testing.T, version, name string) (*Detector, Photo) {
+	m, err := Open(fixture.Own(t, version, "detector-"+name+".safetensors"))
+	require.NoError(t, err)
+	d, err := Load(feature.NewDevice(cpu.Open(backend.CPUOptions{Set: isa.Best()}), nil), m)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, d.Close()) })
+	img, err := dataset.ReadImage(fixture.Own(t, "v1", "detector-scene.jpg"))
+	require.NoError(t, err)
+	p, err := NewPhoto(img, m.Recipe, 0)
+	require.NoError(t, err)
+	return d, p
+}
+
+func brightPart(pixels *image.RGBA, within image.Rectangle) (bright image.Rectangle) {
+	for y := within.Min.Y; y < within.Max.Y; y++ {
+		for x := within.Min.X; x < within.Max.X; x++ {
+			if pixels.RGBAAt(x, y).R > 127 {
+				bright = bright.Union(image.Rect(x, y, x+1, y+1))
+			}
+		}
+	}
+	return bright
+}
