@@ -132,6 +132,7 @@ func (c Config) recipe() (detector.Recipe, error) {
 	r.Components, r.Dims, r.Grid = cmp.Or(c.Components, r.Components), cmp.Or(c.PCADims, r.Dims), cmp.Or(c.Grid, r.Grid)
 	r.Scales, r.MaxSide, r.Proposals = cmp.Or(c.Scales, r.Scales), cmp.Or(c.MaxSide, r.MaxSide), count(c.Proposals, r.Proposals)
 	r.Rounds, r.C = count(c.Rounds, r.Rounds), cmp.Or(c.C, r.C)
+	r.ChooseRegularisation = r.ChooseRegularisation && c.C == 0
 	r.SignedSqrt, r.MinPosterior = c.SignedSqrt, c.MinPosterior
 	r.ColourComponents = min(r.ColourComponents, r.Components)
 	r.Sizing = detector.Sizing(c.Sizing)

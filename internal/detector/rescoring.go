@@ -17,7 +17,7 @@ func (r Recipe) rescorer() Recipe {
 		Scales: 1, WindowSide: cropSize, LayerFactor: 1, RootSIFT: r.RootSIFT,
 		Components: min(r.Components, components), ColourComponents: min(r.ColourComponents, colourComponents), Dims: min(r.Dims, dims),
 		Grid: grid, Padding: padding, SizeFeatures: r.SizeFeatures, TemplateWeight: r.TemplateWeight,
-		Ridge: r.Ridge, ColourWeight: r.ColourWeight, RootWeight: r.RootWeight,
+		ColourWeight: r.ColourWeight, RootWeight: r.RootWeight,
 	}
 }
 

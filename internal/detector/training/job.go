@@ -61,7 +61,11 @@ type stage struct {
 	round       int
 	prunes      bool // its solve chooses the kept blocks
 	holdsOut    bool // its solve leaves the held-out images out
+	regularises bool // its solve tries stronger regularisation
 }
+
+// isFinal says whether its solve calibrates the model, and learns from every image.
+func (s stage) isFinal() bool { return s.kind == validationPass && !s.holdsOut }
 
 type passKind int
 
@@ -97,7 +101,8 @@ func New(dev *feature.Device, set *dataset.Set, o Options) (*Job, error) {
 	if j.budget, err = newBudget(o.Memory, j.Recipe, len(j.classes), len(j.images), dev.Pool().Threads()); err != nil {
 		return nil, err
 	}
-	j.heldOut, j.stages = j.holdOut(), j.plan()
+	j.heldOut = j.holdOut()
+	j.stages = j.plan()
 	return j, nil
 }
 
@@ -105,6 +110,16 @@ func isExample(o dataset.Object) bool { return !o.Difficult && !o.Crowd && o.Box
 
 func hasExample(im dataset.Image, class string) bool {
 	return slices.ContainsFunc(im.Objects, func(o dataset.Object) bool { return o.Class == class && isExample(o) })
+}
+
+// countExamples counts those of the classes that are learnt.
+func (j *Job) countExamples(im dataset.Image) (n int) {
+	for _, o := range im.Objects {
+		if isExample(o) && slices.Contains(j.classes, o.Class) {
+			n++
+		}
+	}
+	return n
 }
 
 func (j *Job) checkClasses() error {
@@ -186,5 +201,8 @@ func (j *Job) plan() []stage {
 		stages = append(stages, mining(j.Recipe.Rounds+1, j.Recipe.Rounds+1, suffix))
 	}
 	stages[len(stages)-1].holdsOut = true
+	if j.comparesRegularisation() {
+		stages = append(stages, stage{pass: "comparison", model: "regularised", title: "choosing regularisation", kind: validationPass, holdsOut: true, regularises: true})
+	}
 	return append(stages, stage{pass: "validation" + suffix, model: "final" + suffix, title: "calibrating", kind: validationPass})
 }

@@ -19,6 +19,19 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 		return nil, err
 	}
 	s := solver{Job: j, recipe: m.Recipe, index: index, stage: j.stages[index]}
+	if s.stage.regularises {
+		s.recipe = regularised(m.Recipe)
+	}
+	if s.stage.isFinal() {
+		if s.validation, err = j.bestValidation(ctx); err != nil {
+			return nil, err
+		}
+		if j.stages[s.validation-1].regularises {
+			m.Recipe = regularised(m.Recipe)
+			s.recipe = m.Recipe
+			j.Monitor.Note("stronger regularisation did better on the held-out images, and is used; some objects may lack a label")
+		}
+	}
 	if s.stage.prunes {
 		if err := s.each(ctx, m, "choosing blocks", s.selectBlocks); err != nil {
 			return nil, err
@@ -38,7 +51,7 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 	if m.Rescorer != nil && (s.isKept() || s.stage.prunes) {
 		tasks = append(tasks, s.learnRescorer(m.Rescorer))
 	}
-	if s.stage.kind == validationPass {
+	if s.stage.isFinal() {
 		tasks = append(tasks, s.calibrate)
 	}
 	return m, s.each(ctx, m, fmt.Sprintf("solving, %d of %d", index, j.Passes()), tasks...)
@@ -47,9 +60,10 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 // solver is one stage's solve.
 type solver struct {
 	*Job
-	recipe detector.Recipe // with what the first stage chose
-	index  int
-	stage  stage
+	recipe     detector.Recipe // with what the first stage chose
+	index      int
+	stage      stage
+	validation int // in the final solve, the stage whose pass it calibrates on
 }
 
 // task learns one part of a class into out, and leaves the other parts to tasks that run beside it.
@@ -148,7 +162,7 @@ func (s solver) fitOverlaps(ctx context.Context, e *examples, epochs int) (svm.W
 	for i, l := range e.stored {
 		targets[i] = []float64{overlapMargin(l.Overlap)}
 	}
-	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, epochs, e.recipe.Ridge, s.Seed)
+	models, err := svm.Ridge(ctx, e.shape, e, targets, []svm.Prior{{}}, epochs, s.recipe.Ridge, s.Seed)
 	e.unweigh(models...)
 	return models[0], err
 }
@@ -163,13 +177,13 @@ func (s solver) classifyFirstStage(ctx context.Context, e *examples, class int, 
 }
 
 // isKept says whether the stage's models are measured or saved, and do more than choose examples.
-func (s solver) isKept() bool { return s.stage.holdsOut || s.stage.kind == validationPass }
+func (s solver) isKept() bool { return s.stage.holdsOut || s.stage.isFinal() }
 
 func (s solver) ridgeEpochs() int {
 	switch {
 	case !s.recipe.Cascade():
 		return 10
-	case s.stage.kind == validationPass:
+	case s.stage.isFinal():
 		return 6
 	}
 	return 3

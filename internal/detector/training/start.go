@@ -26,6 +26,7 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 		}
 	}
 	m := untrained(chooseRescoring(j.Recipe.ChooseScale(classes), classes), j.classes, classes)
+	m.Recipe.ChooseRegularisation = false // The plan has that choice.
 	if j.Pruning != nil {
 		m.Vocabularies = j.Pruning.Model.Vocabularies
 		if m.Rescorer != nil {

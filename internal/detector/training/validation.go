@@ -83,9 +83,8 @@ type heldOut struct {
 	demands []float64 // for each object, the Survivors that it needed, or +Inf
 }
 
-func (j *Job) readHeldOut(ctx context.Context, class int) (h heldOut, err error) {
-	last := len(j.stages) - 1
-	labels, err := j.labels(ctx, last, class, rightDetection|wrongDetection|heldOutObject, false)
+func (j *Job) readHeldOut(ctx context.Context, index, class int) (h heldOut, err error) {
+	labels, err := j.labels(ctx, index, class, rightDetection|wrongDetection|heldOutObject, false)
 	for _, l := range labels {
 		if l.Role == heldOutObject {
 			h.demands = append(h.demands, l.Target[0])
@@ -140,7 +139,7 @@ const (
 )
 
 func (s solver) calibrate(ctx context.Context, _ *examples, class int, out *detector.Class) error {
-	h, err := s.readHeldOut(ctx, class)
+	h, err := s.readHeldOut(ctx, s.validation, class)
 	out.Slope, out.Offset = platt.Fit(h.margins, h.right)
 	if !s.recipe.Cascade() || len(h.demands) < fewObjects {
 		return err
@@ -164,16 +163,16 @@ type Validation struct {
 
 // report tells the caller how the training went, and what to try.
 func (j *Job) report(ctx context.Context, m *detector.Model) error {
-	last := len(j.stages) - 1
-	if j.stages[last].kind != validationPass {
+	if !j.stages[len(j.stages)-1].isFinal() {
 		return nil
 	}
-	if err := j.pass(ctx, last, j.share(last, 0, 1)); err != nil {
+	validation, err := j.bestValidation(ctx)
+	if err != nil {
 		return err
 	}
 	var all []Validation
 	for i, class := range m.Classes {
-		h, err := j.readHeldOut(ctx, i)
+		h, err := j.readHeldOut(ctx, validation, i)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,56 @@
+package training
+
+import (
+	"context"
+
+	"github.com/fishervec/fishervec/internal/detector"
+)
+
+// A window's vector is so long that the solvers can fit every label, the wrong ones too. Where objects
+// are all alike and some have no label, that is most of what they learn, and stronger regularisation
+// does better. Where objects vary it does worse. So the held-out images choose, if they have this much.
+const comparedImages, comparedObjects = 20, 150
+
+// comparesRegularisation says whether the held-out images are to choose it.
+func (j *Job) comparesRegularisation() bool {
+	images, objects := 0, 0
+	for i, im := range j.images {
+		if n := j.countExamples(im); j.heldOut[i] && n > 0 {
+			images, objects = images+1, objects+n
+		}
+	}
+	return j.Recipe.ChooseRegularisation && images >= comparedImages && objects >= comparedObjects
+}
+
+// regularised is the recipe with stronger regularisation.
+func regularised(r detector.Recipe) detector.Recipe {
+	r.C, r.FirstStageC, r.Ridge = r.C*0.03, r.FirstStageC*0.1, r.Ridge*4
+	return r
+}
+
+// bestValidation is the stage whose pass validated the best model. A class counts by its objects, since a rare one's AP is mostly noise.
+func (j *Job) bestValidation(ctx context.Context) (best int, err error) {
+	most := -1.0
+	for index, s := range j.stages {
+		if s.kind != validationPass {
+			continue
+		}
+		if err := j.pass(ctx, index, j.share(index, 0, 1)); err != nil {
+			return 0, err
+		}
+		sum := 0.0
+		for class := range j.classes {
+			h, err := j.readHeldOut(ctx, index, class)
+			if err != nil {
+				return 0, err
+			}
+			if objects := len(h.demands); objects > 0 {
+				sum += float64(objects) * h.curve().AP(false)
+			}
+		}
+		if sum > most {
+			best, most = index, sum
+		}
+	}
+	return best, nil
+}
