@@ -81,7 +81,7 @@ type Config struct {
 	MaxSide    int     // a photo's longer side is reduced to this; default and fast choose their own scale
 	Proposals  int     // windows from selective search, or None
 	Rounds     int     // of hard-negative mining, or None
-	C          float64 // the SVM's cost of a mistake
+	C          float64 // the SVM's cost of a mistake; if it is 0, a large set's held-out images may choose it
 	// SignedSqrt normalises by signed square root, not block by block.
 	SignedSqrt bool
 	// MinPosterior shares each patch among the Gaussians whose posterior reaches
