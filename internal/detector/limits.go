@@ -73,6 +73,7 @@ func (r Recipe) checkCascade() error {
 		check.Range("layer factor", r.LayerFactor, 1.1, 2),
 		check.Range("bin", r.Bin, 0, 16),
 		check.Range("survivors", r.Survivors, 1, maxProposals),
+		check.Range("a lone class's refined windows", r.RefinedAlone, 0, maxProposals),
 		check.Range("the first stage's C", r.FirstStageC, 1e-6, 1e6),
 		check.Range("rivalry", r.Rivalry, 0, 100),
 		check.Range("rescoring", r.Rescoring, 0, 1),

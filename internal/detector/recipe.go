@@ -55,6 +55,8 @@ type Recipe struct {
 	Bin         int     `json:"bin,omitempty"`          // pixels between the first stage's windows on the first layer
 	Survivors   int     `json:"survivors,omitempty"`    // the most of a class in a usual photo, crowds apart
 	FirstStageC float64 `json:"first_stage_c,omitempty"`
+	// RefinedAlone stands in for Refined, where it gives more, if the model has one class and so time to spare.
+	RefinedAlone int `json:"refined_alone,omitempty"`
 
 	// Its working scale. With a Sizing, images are enlarged too: to MaxSide if it is Relative, and by Zoom if it is Fixed.
 	Sizing Sizing  `json:"sizing,omitempty"`
@@ -113,7 +115,7 @@ func Default() Recipe {
 	return Recipe{
 		Preset: "default", Scales: backend.MaxScales, RootSIFT: true, Components: 64, ColourComponents: 16, Dims: 32,
 		Grid: 4, Padding: 0.1, SizeFeatures: 0.1, TemplateWeight: 0.06,
-		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, TinySide: 26, UsualSide: 500,
+		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, RefinedAlone: 60, TinySide: 26, UsualSide: 500,
 		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
 		Rescoring: 0.4, ChooseRescoring: true,
 		C: 10, Ridge: 0.4, ChooseRegularisation: true, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
@@ -128,7 +130,7 @@ func Fast() Recipe {
 	r := Default()
 	r.Preset = "fast"
 	r.WindowSide, r.TinySide, r.UsualSide = 52, 20, 320
-	r.Survivors, r.Refined = 60, 15
+	r.Survivors, r.Refined, r.RefinedAlone = 60, 15, 0
 	r.Rescoring, r.ChooseRescoring = 0, false
 	return r
 }

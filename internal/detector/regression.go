@@ -69,6 +69,9 @@ func (s *Scene) refinement(searches []Search) refinement {
 	}
 	// A cascade's windows all cost the same. A large tile earns more of them, and so does a crowd.
 	usual, crowd := int(float64(r.Refined)*max(1, s.Tile.Megapixels()/usualMegapixels)), 0
+	if len(searches) == 1 {
+		usual = max(usual, r.RefinedAlone)
+	}
 	most := make([]int, len(searches))
 	for class, search := range searches {
 		likely := sort.Search(len(search.Windows), func(i int) bool { return search.Windows[i].Margin < likelyMargin })

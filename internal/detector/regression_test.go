@@ -30,6 +30,22 @@ func TestAWindowCompetesWithItsRegressedBoxes(t *testing.T) {
 	}
 }
 
+func TestOnlyALoneClassRegressesMoreWindows(t *testing.T) {
+	d, photo := storedDetector(t, "v2", "template")
+	r := &d.model.Recipe
+	require.Zero(t, r.RefinedAlone, "a model that was stored without it")
+	scene, err := d.Scene(d.model.Tiles(photo)[0])
+	require.NoError(t, err)
+	defer scene.Close()
+	most := func(classes int) []int { return scene.refinement(make([]Search, classes)).most }
+
+	r.Refined, r.RefinedAlone = 30, 60
+	require.Equal(t, []int{60}, most(1))
+	require.Equal(t, []int{30, 30}, most(2))
+	r.RefinedAlone = 20
+	require.Equal(t, []int{30}, most(1))
+}
+
 func TestRefinementStopsAtTheFloorOrTheBudget(t *testing.T) {
 	ranked := make([]Candidate, 40)
 	for i := range ranked {

@@ -21,6 +21,9 @@ func (j *Job) pass(ctx context.Context, index int, images []int) (err error) {
 	if err != nil {
 		return err
 	}
+	if s.kind == miningPass {
+		model.Recipe.RefinedAlone = 0 // Mining keeps only the few hardest windows.
+	}
 	d, err := detector.Load(j.device, model)
 	if err != nil {
 		return err
