@@ -82,6 +82,7 @@ func (r Recipe) checkCascade() error {
 		check.Range("support", r.Support, 0, 100),
 		check.Range("zoom jitter", r.ZoomJitter, 0, 1),
 		check.Range("stretch jitter", r.StretchJitter, 0, 1),
+		check.Range("folds", r.Folds, 0, 5),
 		check.Range("close-ups", r.CloseUps, 0, 100),
 		check.Range("tilt jitter", r.TiltJitter, 0, 1),
 		check.Range("gamma jitter", r.GammaJitter, 0, 2),

@@ -91,6 +91,8 @@ type Recipe struct {
 
 	// ChooseRegularisation lets held-out images, if there are enough, lower C and FirstStageC and raise Ridge.
 	ChooseRegularisation bool `json:"choose_regularisation,omitempty"`
+	// Folds is the most fifths of the images that are held out in turn, to calibrate; 0 is 1.
+	Folds int `json:"folds,omitempty"`
 
 	// Close-ups of the training objects.
 	CloseUps     int     `json:"close_ups,omitempty"`      // from each image and pass
@@ -118,7 +120,7 @@ func Default() Recipe {
 		WindowSide: 84, LayerFactor: math.Sqrt2, Survivors: 100, FirstStageC: 1, RefinedAlone: 60, TinySide: 26, UsualSide: 500,
 		RegressionSteps: 2, Refined: 30, Suppression: 0.4, Voting: 0.5, VoteSharpness: 3, Support: 0.25, Nesting: 1, Rivalry: 0.7,
 		Rescoring: 0.4, ChooseRescoring: true,
-		C: 10, Ridge: 0.4, ChooseRegularisation: true, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
+		C: 10, Ridge: 0.4, ChooseRegularisation: true, Folds: 3, Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
 		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1,
 		ColourWeight: 0.4, RootWeight: 0.5, EdgeReach: 0.3, OverlapWeight: 0.5, UnsignedSide: 40,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,

@@ -46,7 +46,7 @@ type Job struct {
 	device  *feature.Device
 	images  []dataset.Image
 	classes []string
-	heldOut []bool
+	folds   []fold
 	stages  []stage
 	folder  *folder // once a step has begun
 	budget  budget
@@ -60,7 +60,8 @@ type stage struct {
 	kind        passKind
 	round       int
 	prunes      bool // its solve chooses the kept blocks
-	holdsOut    bool // its solve leaves the held-out images out
+	holdsOut    bool // its solve leaves a fold out
+	fold        int  // which one
 	regularises bool // its solve tries stronger regularisation
 }
 
@@ -101,7 +102,7 @@ func New(dev *feature.Device, set *dataset.Set, o Options) (*Job, error) {
 	if j.budget, err = newBudget(o.Memory, j.Recipe, len(j.classes), len(j.images), dev.Pool().Threads()); err != nil {
 		return nil, err
 	}
-	j.heldOut = j.holdOut()
+	j.folds = j.drawFolds()
 	j.stages = j.plan()
 	return j, nil
 }
@@ -149,33 +150,6 @@ const (
 	forRescorer = 1 << 17
 )
 
-// holdOut marks a fifth of the images for calibration, but at most half of any class's.
-func (j *Job) holdOut() []bool {
-	spare := map[string]int{}
-	for _, im := range j.images {
-		for _, class := range j.classes {
-			if hasExample(im, class) {
-				spare[class]++
-			}
-		}
-	}
-	for class := range spare {
-		spare[class] /= 2
-	}
-	held, wanted := make([]bool, len(j.images)), len(j.images)/5
-	for _, i := range j.random(forHoldOut, 0).Perm(len(j.images)) {
-		present := slices.DeleteFunc(slices.Clone(j.classes), func(class string) bool { return !hasExample(j.images[i], class) })
-		if wanted > 0 && !slices.ContainsFunc(present, func(class string) bool { return spare[class] == 0 }) {
-			held[i] = true
-			wanted--
-			for _, class := range present {
-				spare[class]--
-			}
-		}
-	}
-	return held
-}
-
 func (j *Job) plan() []stage {
 	stages := []stage{{model: "vocabulary"}, {pass: "examples", model: "examples", title: "collecting examples", kind: seedPass}}
 	mining := func(round, rounds int, suffix string) stage {
@@ -203,6 +177,10 @@ func (j *Job) plan() []stage {
 	stages[len(stages)-1].holdsOut = true
 	if j.comparesRegularisation() {
 		stages = append(stages, stage{pass: "comparison", model: "regularised", title: "choosing regularisation", kind: validationPass, holdsOut: true, regularises: true})
+	}
+	for fold := 1; fold < len(j.folds); fold++ {
+		name, title := fmt.Sprintf("fold-%d%s", fold, suffix), fmt.Sprintf("cross-validating, fold %d of %d", fold, len(j.folds))
+		stages = append(stages, stage{pass: name, model: name, title: title, kind: validationPass, holdsOut: true, fold: fold})
 	}
 	return append(stages, stage{pass: "validation" + suffix, model: "final" + suffix, title: "calibrating", kind: validationPass})
 }

@@ -15,7 +15,7 @@ const comparedImages, comparedObjects = 20, 150
 func (j *Job) comparesRegularisation() bool {
 	images, objects := 0, 0
 	for i, im := range j.images {
-		if n := j.countExamples(im); j.heldOut[i] && n > 0 {
+		if n := j.countExamples(im); j.folds[0][i] && n > 0 {
 			images, objects = images+1, objects+n
 		}
 	}
@@ -28,11 +28,11 @@ func regularised(r detector.Recipe) detector.Recipe {
 	return r
 }
 
-// bestValidation is the stage whose pass validated the best model. A class counts by its objects, since a rare one's AP is mostly noise.
+// bestValidation is the stage whose pass validated the best model on the first fold. A class counts by its objects, since a rare one's AP is mostly noise.
 func (j *Job) bestValidation(ctx context.Context) (best int, err error) {
 	most := -1.0
 	for index, s := range j.stages {
-		if s.kind != validationPass {
+		if s.kind != validationPass || j.validatedFold(index) > 0 {
 			continue
 		}
 		if err := j.pass(ctx, index, j.share(index, 0, 1)); err != nil {
@@ -40,7 +40,7 @@ func (j *Job) bestValidation(ctx context.Context) (best int, err error) {
 		}
 		sum := 0.0
 		for class := range j.classes {
-			h, err := j.readHeldOut(ctx, index, class)
+			h, err := j.readHeldOut(ctx, class, index)
 			if err != nil {
 				return 0, err
 			}

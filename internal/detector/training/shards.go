@@ -14,7 +14,7 @@ import (
 // share lists the images that one shard of a stage's pass visits.
 func (j *Job) share(stage, shard, shards int) (images []int) {
 	for i := shard; i < len(j.images); i += shards {
-		if j.stages[stage].kind != validationPass || j.heldOut[i] {
+		if j.stages[stage].kind != validationPass || j.folds[j.validatedFold(stage)][i] {
 			images = append(images, i)
 		}
 	}

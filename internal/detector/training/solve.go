@@ -19,18 +19,19 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 		return nil, err
 	}
 	s := solver{Job: j, recipe: m.Recipe, index: index, stage: j.stages[index]}
-	if s.stage.regularises {
-		s.recipe = regularised(m.Recipe)
-	}
-	if s.stage.isFinal() {
-		if s.validation, err = j.bestValidation(ctx); err != nil {
+	stronger := s.stage.regularises
+	if s.stage.kind == validationPass && !stronger {
+		if s.validations, err = j.validations(ctx, index); err != nil {
 			return nil, err
 		}
-		if j.stages[s.validation-1].regularises {
-			m.Recipe = regularised(m.Recipe)
-			s.recipe = m.Recipe
-			j.Monitor.Note("stronger regularisation did better on the held-out images, and is used; some objects may lack a label")
-		}
+		stronger = j.stages[s.validations[0]-1].regularises
+	}
+	if stronger {
+		s.recipe = regularised(m.Recipe)
+	}
+	if stronger && s.stage.isFinal() {
+		m.Recipe = s.recipe
+		j.Monitor.Note("stronger regularisation did better on the held-out images, and is used; some objects may lack a label")
 	}
 	if s.stage.prunes {
 		if err := s.each(ctx, m, "choosing blocks", s.selectBlocks); err != nil {
@@ -60,10 +61,10 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 // solver is one stage's solve.
 type solver struct {
 	*Job
-	recipe     detector.Recipe // with what the first stage chose
-	index      int
-	stage      stage
-	validation int // in the final solve, the stage whose pass it calibrates on
+	recipe      detector.Recipe // with what the first stage chose
+	index       int
+	stage       stage
+	validations []int // for each fold so far, the stage whose pass validated it
 }
 
 // task learns one part of a class into out, and leaves the other parts to tasks that run beside it.
@@ -82,13 +83,13 @@ func (s solver) each(ctx context.Context, m *detector.Model, title string, tasks
 	})
 }
 
-// labels reads a class's labels with one of the roles from a stage's pass.
-func (j *Job) labels(ctx context.Context, index, class int, roles role, holdOut bool) (all []stored, err error) {
+// labels reads a class's labels with one of the roles from a stage's pass, but for a fold's if one is given.
+func (j *Job) labels(ctx context.Context, index, class int, roles role, without fold) (all []stored, err error) {
 	for _, image := range j.share(index, 0, 1) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if holdOut && j.heldOut[image] {
+		if without != nil && without[image] {
 			continue
 		}
 		found, err := readLabels(j.folder.examples(j.stages[index], image), class, roles)
@@ -102,8 +103,12 @@ func (j *Job) labels(ctx context.Context, index, class int, roles role, holdOut 
 
 // list finds a class's windows with one of the roles, from every pass so far.
 func (s solver) list(ctx context.Context, class int, roles role) (all []stored, err error) {
+	var without fold
+	if s.stage.holdsOut {
+		without = s.folds[s.stage.fold]
+	}
 	for index := 1; index <= s.index; index++ {
-		found, err := s.labels(ctx, index, class, roles, s.stage.holdsOut)
+		found, err := s.labels(ctx, index, class, roles, without)
 		if err != nil {
 			return nil, err
 		}

@@ -83,16 +83,34 @@ type heldOut struct {
 	demands []float64 // for each object, the Survivors that it needed, or +Inf
 }
 
-func (j *Job) readHeldOut(ctx context.Context, index, class int) (h heldOut, err error) {
-	labels, err := j.labels(ctx, index, class, rightDetection|wrongDetection|heldOutObject, false)
-	for _, l := range labels {
-		if l.Role == heldOutObject {
-			h.demands = append(h.demands, l.Target[0])
-		} else {
-			h.margins, h.right = append(h.margins, l.Target[0]), append(h.right, l.Role == rightDetection)
+// validations gives one stage for each fold, up to the last: that whose pass validated it with the chosen regularisation.
+func (j *Job) validations(ctx context.Context, last int) ([]int, error) {
+	best, err := j.bestValidation(ctx)
+	stages := []int{best}
+	for index := 1; index <= last && err == nil; index++ {
+		if j.validatedFold(index) > 0 {
+			stages, err = append(stages, index), j.pass(ctx, index, j.share(index, 0, 1))
 		}
 	}
-	return h, err
+	return stages, err
+}
+
+// readHeldOut pools a class's results in some stages' passes.
+func (j *Job) readHeldOut(ctx context.Context, class int, stages ...int) (h heldOut, err error) {
+	for _, index := range stages {
+		labels, err := j.labels(ctx, index, class, rightDetection|wrongDetection|heldOutObject, nil)
+		if err != nil {
+			return h, err
+		}
+		for _, l := range labels {
+			if l.Role == heldOutObject {
+				h.demands = append(h.demands, l.Target[0])
+			} else {
+				h.margins, h.right = append(h.margins, l.Target[0]), append(h.right, l.Role == rightDetection)
+			}
+		}
+	}
+	return h, nil
 }
 
 // curve is the precision and recall down to each detection.
@@ -139,20 +157,22 @@ const (
 )
 
 func (s solver) calibrate(ctx context.Context, _ *examples, class int, out *detector.Class) error {
-	h, err := s.readHeldOut(ctx, s.validation, class)
+	h, err := s.readHeldOut(ctx, class, s.validations...)
 	out.Slope, out.Offset = platt.Fit(h.margins, h.right)
-	if !s.recipe.Cascade() || len(h.demands) < fewObjects {
+	if err != nil || !s.recipe.Cascade() || len(h.demands) < fewObjects {
 		return err
 	}
 	out.Threshold = h.threshold()
-	if met := h.met(); len(met) > 0 {
+	// Among few objects the share is set by the hardest, so more folds would only slow detection.
+	first, err := s.readHeldOut(ctx, class, s.validations[0])
+	if met := first.met(); len(met) > 0 && len(first.demands) >= fewObjects {
 		needed := survivorSlack * met[int(keptShare*float64(len(met)))]
 		out.Survivors = min(max(needed, leastSurvivors*out.Survivors), out.Survivors)
 	}
 	return err
 }
 
-// Validation is how a class fared on the images that were held out, before the last solve took them in.
+// Validation is how a class fared on the images that were held out in turn, before the last solve took them in.
 type Validation struct {
 	Class     string
 	Objects   int
@@ -166,13 +186,13 @@ func (j *Job) report(ctx context.Context, m *detector.Model) error {
 	if !j.stages[len(j.stages)-1].isFinal() {
 		return nil
 	}
-	validation, err := j.bestValidation(ctx)
+	validations, err := j.validations(ctx, j.Passes())
 	if err != nil {
 		return err
 	}
 	var all []Validation
 	for i, class := range m.Classes {
-		h, err := j.readHeldOut(ctx, validation, i)
+		h, err := j.readHeldOut(ctx, i, validations...)
 		if err != nil {
 			return err
 		}
