@@ -58,7 +58,7 @@ func switchOf(on bool) Switch {
 	return Off
 }
 
-// Validation is how a class fared on the fifth of the training images that were held out until the last solve.
+// Validation is how a class fared on the training images that were held out before the last solve: one to three fifths.
 type Validation struct {
 	Class     string  `json:"class"`
 	Objects   int     `json:"objects"`   // held out; with none, the figures mean nothing

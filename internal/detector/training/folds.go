@@ -5,13 +5,16 @@ import "slices"
 // fold marks the images that one solve leaves out, and the next pass validates on.
 type fold []bool
 
-// enoughHeldOut objects calibrate a class. Each further fold costs a solve, and past this many it gains nothing.
+// enoughHeldOut objects calibrate a class. Each further fold costs a solve.
 const enoughHeldOut = 30
 
 // drawFolds draws a fold, and as many more as the recipe allows until most classes have enough objects in them.
 func (j *Job) drawFolds() []fold {
 	folds := []fold{j.drawFold(nil)}
-	for len(folds) < j.Recipe.Folds && !j.holdEnough(folds) {
+	if !j.mostClassesHave(fewExamples, func(int) bool { return true }) {
+		return folds // Calibration cannot make such a model useful.
+	}
+	for len(folds) < j.Recipe.Folds && !j.mostClassesHave(enoughHeldOut, func(image int) bool { return inAny(folds, image) }) {
 		next := j.drawFold(folds)
 		if !slices.Contains(next, true) {
 			break
@@ -52,19 +55,19 @@ func (j *Job) drawFold(earlier []fold) fold {
 	return held
 }
 
-// holdEnough says whether most classes have enough objects in the folds.
-func (j *Job) holdEnough(folds []fold) bool {
+// mostClassesHave says whether over half of the classes have n examples among some of the images.
+func (j *Job) mostClassesHave(n int, among func(image int) bool) bool {
 	objects := map[string]int{}
 	for i, im := range j.images {
 		for _, o := range im.Objects {
-			if isExample(o) && inAny(folds, i) {
+			if isExample(o) && among(i) {
 				objects[o.Class]++
 			}
 		}
 	}
 	enough := 0
 	for _, class := range j.classes {
-		if objects[class] >= enoughHeldOut {
+		if objects[class] >= n {
 			enough++
 		}
 	}

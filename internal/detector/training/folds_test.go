@@ -34,7 +34,7 @@ func TestFoldsAreAddedUntilMostClassesHaveEnoughObjects(t *testing.T) {
 		images, folds int
 		objects       []int
 	}{
-		{50, 1, []int{3}}, {49, 2, []int{3}}, {50, 3, []int{1}}, {10, 3, []int{1}}, {4, 1, []int{1}},
+		{50, 1, []int{3}}, {49, 2, []int{3}}, {50, 3, []int{1}}, {15, 3, []int{1}}, {14, 1, []int{1}}, {4, 1, []int{9}},
 		{50, 1, []int{3, 3, 1}}, {50, 2, []int{3, 2, 1}}, {50, 3, []int{3, 1}},
 	} {
 		j := labelledJob(t, detector.Default(), c.images, c.objects...)
@@ -62,7 +62,7 @@ func fillPasses(t *testing.T, j *Job, labels func(index, image int) []label) {
 }
 
 func TestAFoldIsValidatedByAModelOfAllOtherImages(t *testing.T) {
-	j := labelledJob(t, detector.Default(), 10, 1)
+	j := labelledJob(t, detector.Default(), 10, 2)
 	fillPasses(t, j, func(index, image int) []label {
 		if index > 1 {
 			return nil
