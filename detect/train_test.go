@@ -17,7 +17,20 @@ import (
 
 func TestHowATrainingRunsDoesNotChangeTheModel(t *testing.T) {
 	set, _ := scenes(t, 10, 1)
-	dev, base := openCPU(t, 2), small("")
+	runEveryWay(t, set, small(""))
+}
+
+func TestHowCrossValidationRunsDoesNotChangeTheModel(t *testing.T) {
+	const images, objects = 5, 12
+	set, c, heldOut := discs(t, images, objects), small(detect.PresetFast), 0
+	c.MaxSide, c.OnValidation = 112, func(v []detect.Validation) { heldOut = v[0].Objects }
+	runEveryWay(t, set, c)
+	require.Equal(t, 3*objects, heldOut, "three folds of one image")
+}
+
+// runEveryWay requires one model, whatever the threads, memory, interruptions and shards.
+func runEveryWay(t *testing.T, set *dataset.Set, base detect.Config) {
+	dev := openCPU(t, 2)
 	want := saved(t, mustTrain(t, openCPU(t, 1), set, base))
 	requireSame := func(t *testing.T, d *detect.Detector) {
 		require.True(t, bytes.Equal(want, saved(t, d)), "the models differ")
