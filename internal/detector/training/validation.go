@@ -163,7 +163,7 @@ func (s solver) calibrate(ctx context.Context, _ *examples, class int, out *dete
 		return err
 	}
 	out.Threshold = h.threshold()
-	// Among few objects the share is set by the hardest, so more folds would only slow detection.
+	// Survivors come from the first fold alone, so that further folds change scores and never boxes.
 	first, err := s.readHeldOut(ctx, class, s.validations[0])
 	if met := first.met(); len(met) > 0 && len(first.demands) >= fewObjects {
 		needed := survivorSlack * met[int(keptShare*float64(len(met)))]
