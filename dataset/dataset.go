@@ -39,6 +39,7 @@ type Set struct {
 	Format string
 	Splits []string // the dataset's own; empty if Open has to hold out a share for testing
 	Note   string   // how the images were chosen, if not by the split's own name
+	Part   *Set     // see Options.AllIfUnsplit; it has this set's classes and problems
 
 	categories []labels.Category
 	numbering  []map[int]string // YOLO's class names, once for each different list

@@ -35,6 +35,8 @@ type Options struct {
 	// Unlabelled reads the split that is named even if it has no labels at all,
 	// for a caller that wants only its images. Otherwise it is passed over.
 	Unlabelled bool
+	// AllIfUnsplit reads every image of a dataset without splits, and gives Split's side of the hold-out as Set.Part.
+	AllIfUnsplit bool
 }
 
 // Model remembers its training, as a detector does.
@@ -60,7 +62,7 @@ func Open(path string, o Options) (*Set, error) {
 			fmt.Errorf("only CSV and VIA labels have a class field to choose (--class-field), and these are %s", src.Format))
 	}
 	set := &Set{Format: src.Format, path: path, files: src.AllFiles(), labelled: src.LabelledImages()}
-	wanted := split.Options{Split: o.Split, Unlabelled: o.Unlabelled, Seed: o.Seed}
+	wanted := split.Options{Split: o.Split, Unlabelled: o.Unlabelled, AllIfUnsplit: o.AllIfUnsplit, Seed: o.Seed}
 	if o.Model != nil {
 		if seed, known := o.Model.TrainingSeed(); known {
 			wanted.Seed, wanted.WasTrainedOn = seed, o.Model.WasTrainedOn
@@ -84,6 +86,11 @@ func Open(path string, o Options) (*Set, error) {
 	}
 	set.nameImages()
 	found = append(found, set.unlabelledAmong(src.Unannotated)...)
-	set.report(slices.Concat(src.Problems, found, set.listClasses(path, split.IsWhole(o.Split))))
+	whole := split.IsWhole(o.Split) || o.AllIfUnsplit && len(set.Splits) == 0
+	set.report(slices.Concat(src.Problems, found, set.listClasses(path, whole)))
+	if chosen.Part != nil {
+		part, isOutside := *set, func(im Image) bool { return !chosen.Part.Files[im.Path] }
+		part.Images, part.Note, set.Part = slices.DeleteFunc(slices.Clone(set.Images), isOutside), chosen.Part.Note, &part
+	}
 	return set, nil
 }

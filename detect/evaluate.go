@@ -12,6 +12,7 @@ import (
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/compute/progress"
 	"github.com/fishervec/fishervec/internal/detector/metric"
+	"github.com/fishervec/fishervec/internal/labels/seq"
 )
 
 // Metric is a definition of average precision.
@@ -107,16 +108,19 @@ func (d *Detector) countTrainedOn(ctx context.Context, set *dataset.Set, onWarni
 	})
 	n := int(count.Load())
 	if n > 0 && err == nil && onWarning != nil {
-		onWarning(fmt.Errorf("the detector was trained on %d of these %d images, so the figures flatter it", n, len(set.Images)))
+		onWarning(fmt.Errorf("the detector was trained on %d of these %d images, so the figures flatter it",
+			n, len(set.Images)))
 	}
 	return &n, err
 }
 
 // detectForEvaluation returns every detection, and the set with only the classes that the detector has.
-func (d *Detector) detectForEvaluation(ctx context.Context, set *dataset.Set, c EvalConfig) (*dataset.Set, [][]dataset.Detection, error) {
+func (d *Detector) detectForEvaluation(
+	ctx context.Context, set *dataset.Set, c EvalConfig,
+) (*dataset.Set, [][]dataset.Detection, error) {
 	monitor, known := progress.NewMonitor(c.OnProgress, c.OnWarning), d.Classes()
 	shared := *set
-	shared.Classes = slices.DeleteFunc(slices.Clone(set.Classes), func(class string) bool { return !slices.Contains(known, class) })
+	shared.Classes = seq.Filter(set.Classes, func(class string) bool { return slices.Contains(known, class) })
 	if len(shared.Classes) == 0 {
 		return nil, nil, fmt.Errorf("the model finds %q, and the images are labelled with %q", known, set.Classes)
 	}
@@ -136,4 +140,38 @@ func (d *Detector) detectForEvaluation(ctx context.Context, set *dataset.Set, c 
 		return nil
 	})
 	return &shared, found, err
+}
+
+// ReadSaved is [dataset.ReadDetections] for sets that were opened with AllIfUnsplit, and returns the images to score
+// them on. Our hold-out means nothing to another program, so those are all the images of a dataset without splits,
+// unless only its hold-out was searched. Then the rest would count as missed. onWarning may be nil.
+func ReadSaved(path string, sets []*dataset.Set, onWarning func(error)) (*dataset.Set, [][]dataset.Detection, error) {
+	set := dataset.Merge(sets...)
+	holdOut := dataset.Merge(seq.Map(sets, func(s *dataset.Set) *dataset.Set { return cmp.Or(s.Part, s) })...)
+	if len(set.Splits) > 0 {
+		set = holdOut
+	}
+	found, err := dataset.ReadDetections(path, set)
+	if err != nil || len(holdOut.Images) == len(set.Images) {
+		return set, found, err
+	}
+	isHeld := seq.SetOf(seq.Map(holdOut.Images, func(im dataset.Image) string { return im.Path }))
+	held := *set
+	held.Images, held.Note, held.Part = nil, holdOut.Note, nil
+	var heldFound [][]dataset.Detection
+	inside, searched := 0, 0 // images with detections
+	for i, im := range set.Images {
+		if searched += min(len(found[i]), 1); isHeld[im.Path] {
+			held.Images, heldFound = append(held.Images, im), append(heldFound, found[i])
+			inside += min(len(found[i]), 1)
+		}
+	}
+	if inside == searched && inside > max(1, len(held.Images)/2) { // One image may be held out by chance.
+		return &held, heldFound, nil
+	}
+	if searched > 0 && 4*searched <= len(set.Images) && onWarning != nil {
+		onWarning(fmt.Errorf("%s has detections in only %d of the %d images, and the objects in the rest count as missed; "+
+			"if it is of a hold-out, give --split test and the --seed of the training", path, searched, len(set.Images)))
+	}
+	return set, found, nil
 }

@@ -27,7 +27,7 @@ func addDatasetOptions(command *cobra.Command, o *dataset.Options, split string)
 
 func (f *dataFlags) given() bool { return len(f.paths) > 0 }
 
-func (f *dataFlags) open(a *app) (*dataset.Set, error) {
+func (f *dataFlags) open(a *app) ([]*dataset.Set, error) {
 	f.options.Seed = a.seed
 	sets := make([]*dataset.Set, len(f.paths))
 	for i, path := range f.paths {
@@ -36,16 +36,18 @@ func (f *dataFlags) open(a *app) (*dataset.Set, error) {
 			return nil, err
 		}
 	}
-	return dataset.Merge(sets...), nil
+	return sets, nil
 }
 
-// load is open, and tells the user what they should know about the set.
+// load merges the sets, and tells the user what they should know about the result.
 func (f *dataFlags) load(a *app) (*dataset.Set, error) {
-	set, err := f.open(a)
-	if err == nil {
-		a.describeSet(set)
+	sets, err := f.open(a)
+	if err != nil {
+		return nil, err
 	}
-	return set, err
+	set := dataset.Merge(sets...)
+	a.describeSet(set)
+	return set, nil
 }
 
 func (a *app) describeSet(set *dataset.Set) {

@@ -44,11 +44,14 @@ func (a *app) evalCommand() *cobra.Command {
 	flags := command.Flags()
 	f.given = flags.Changed
 	flags.StringVar(&f.model, "model", "", "a detector or a classifier")
-	flags.StringVar(&f.detections, "detections", "", "JSON Lines, COCO results, VOC result files or their folder, or a folder of YOLO .txt files with scores")
+	flags.StringVar(&f.detections, "detections", "",
+		"JSON Lines, COCO results, VOC result files or their folder, or a folder of YOLO .txt files with scores")
 	choiceFlag(command, &f.config.Metric, "metric", "the definition of AP", "voc07", "voc12", "coco")
 	flags.Float64Var(&f.config.IoU, "iou", 0, "the overlap at which an object counts as found (default 0.5)")
-	flags.Float64Var(&f.threshold, "threshold", 0, "the least score that counts, for all but AP (default the model's own for each class, or 0.5)")
-	flags.StringVar(&f.config.ReportDir, "report", "", "write a page of curves, causes and pictures of mistakes into this folder")
+	flags.Float64Var(&f.threshold, "threshold", 0,
+		"the least score that counts, for all but AP (default the model's own for each class, or 0.5)")
+	flags.StringVar(&f.config.ReportDir, "report", "",
+		"write a page of curves, causes and pictures of mistakes into this folder")
 	a.addOtherEvaluations(command, &f.data, &f.model)
 	command.MarkFlagsOneRequired("model", "detections", "index")
 	command.MarkFlagsMutuallyExclusive("model", "detections")
@@ -60,7 +63,8 @@ func (f *evalFlags) settle() error {
 	if f.given("threshold") {
 		f.config.Threshold = &f.threshold
 	}
-	if probability := f.threshold >= 0 && f.threshold <= 1; f.model != "" && !probability { // Other tools' scores may be on any scale.
+	// Other tools' scores may be on any scale.
+	if probability := f.threshold >= 0 && f.threshold <= 1; f.model != "" && !probability {
 		return errors.New("--threshold must be from 0 to 1")
 	}
 	return f.config.Validate()
@@ -89,7 +93,23 @@ func (f *evalFlags) run(ctx context.Context, a *app, dev *fv.Device) (err error)
 	return report(a, analysis, func(w io.Writer) { printEvaluation(w, analysis.Evaluation, analysis.Classes) })
 }
 
-func (f *evalFlags) analyzeModel(ctx context.Context, a *app, dev *fv.Device, c detect.AnalysisConfig) (detect.Analysis, error) {
+func (f *evalFlags) analyzeSaved(ctx context.Context, a *app, c detect.AnalysisConfig) (detect.Analysis, error) {
+	f.data.options.AllIfUnsplit = !f.given("split")
+	sets, err := f.data.open(a)
+	if err != nil {
+		return detect.Analysis{}, err
+	}
+	set, found, err := detect.ReadSaved(f.detections, sets, a.warn)
+	if err != nil {
+		return detect.Analysis{}, err
+	}
+	a.describeSet(set)
+	return detect.Analyze(ctx, set, found, c)
+}
+
+func (f *evalFlags) analyzeModel(
+	ctx context.Context, a *app, dev *fv.Device, c detect.AnalysisConfig,
+) (detect.Analysis, error) {
 	d, err := loadDetector(a, dev, f.model)
 	if err != nil {
 		return detect.Analysis{}, err
@@ -128,7 +148,8 @@ func printEvaluation(w io.Writer, e detect.Evaluation, details map[string]detect
 	for _, class := range slices.Sorted(maps.Keys(e.AP)) {
 		fmt.Fprintf(w, "\n%s\t%.4f", printable(class), e.AP[class])
 		if c, ok := details[class]; ok {
-			fmt.Fprintf(w, "\t%.3f\t%.3f\t%.3f\t%.3f\t%g\t%.2f", c.Threshold, c.Precision, c.Recall, c.BestF1, c.BestThreshold, c.CountError)
+			fmt.Fprintf(w, "\t%.3f\t%.3f\t%.3f\t%.3f\t%g\t%.2f",
+				c.Threshold, c.Precision, c.Recall, c.BestF1, c.BestThreshold, c.CountError)
 		}
 		if slices.Contains(e.TooFew, class) {
 			fmt.Fprint(w, "\t", tooFew)

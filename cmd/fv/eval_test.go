@@ -59,4 +59,7 @@ func TestEvalScoresDetectionsOfAHoldOutOnThatAlone(t *testing.T) {
 
 	save("--split all --out all")
 	require.Equal(t, 10, analyze("--detections all").Images)
+	require.Equal(t, 2, analyze("--detections all --split test").Images)
+	withSplits := generatedScenes(t, 10, 3)
+	require.Equal(t, 2+3, analyze("--detections jsonl --data "+withSplits).Images)
 }

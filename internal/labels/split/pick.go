@@ -18,6 +18,7 @@ import (
 type Options struct {
 	Split        string                 // as in dataset.Options
 	Unlabelled   bool                   // likewise
+	AllIfUnsplit bool                   // likewise
 	Seed         uint64                 // of the hold-out
 	WasTrainedOn func(path string) bool // if not nil, the hold-out is the images that a model has not seen
 }
@@ -36,6 +37,13 @@ type Selection struct {
 	Note     string
 	Splits   []string        // the dataset's own, if it needs no hold-out
 	Reserved map[string]bool // with the default split for training, the images of that for testing
+	Part     *Part           // if AllIfUnsplit took every image, those that Split stands for
+}
+
+// Part is some of a selection's images, by their paths.
+type Part struct {
+	Files map[string]bool
+	Note  string
 }
 
 // hasSplits is false if there is only "train", which is what CVAT and others
@@ -89,8 +97,26 @@ func standInNote(split string, parts []source.Part) string {
 }
 
 // Pick returns a split of the dataset at path. It adds to the source's problems, and drops its unlabelled parts.
-func Pick(from *source.Source, path string, o Options) (s Selection, err error) {
-	src := &picker{from, o, path, fileInfos{}}
+func Pick(from *source.Source, path string, o Options) (Selection, error) {
+	everything := *from
+	everything.Problems = slices.Clone(from.Problems)
+	part, err := (&picker{from, o, path, fileInfos{}}).pick()
+	if !o.AllIfUnsplit || err == nil && len(part.Splits) > 0 {
+		return part, err
+	}
+	o.Split = "all"
+	whole, wholeErr := (&picker{&everything, o, path, fileInfos{}}).pick()
+	if wholeErr != nil || len(whole.Splits) > 0 {
+		return part, err
+	}
+	if *from = everything; err == nil && len(part.Samples) > 0 {
+		files := seq.Map(part.Samples, func(s source.Sample) string { return s.Image.Path })
+		whole.Part = &Part{seq.SetOf(files), part.Note}
+	}
+	return whole, nil
+}
+
+func (src *picker) pick() (s Selection, err error) {
 	wanted := ""
 	if src.Unlabelled {
 		wanted = src.Split
