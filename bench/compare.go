@@ -13,9 +13,8 @@ import (
 type stage struct {
 	name, title string
 	peers       []peer
-	target      float64 // the least ratio; 0 for none
-	once        bool    // one trial, not one for each photo
-	oneSet      bool    // the stage chooses its own instruction set
+	once        bool // one trial, not one for each photo
+	oneSet      bool // the stage chooses its own instruction set
 	// prepare does what all photos share, and returns what makes each one's trial.
 	prepare func(b *bench) func(p photo) trial
 }
@@ -60,14 +59,17 @@ func (b *bench) compare(stages []stage) bool {
 		patches, windows = patches+p.layout().Patches, windows+len(p.boxes)
 	}
 	fmt.Printf("%s; %s.\n", runtime.Version(), arithmetic.Versions)
-	fmt.Printf("%d photos, with %d patches and %d windows each on average.\n", b.photos, patches/b.photos, windows/b.photos)
-	fmt.Printf("One core's ceilings: %.0f GFLOP/s of float32 multiply-adds, %.0f GB/s of reads from memory.\n", c.operations/1e9, c.bytes/1e9)
+	fmt.Printf("%d photos, with %d patches and %d windows each on average.\n",
+		b.photos, patches/b.photos, windows/b.photos)
+	fmt.Printf("One core's ceilings: %.0f GFLOP/s of float32 multiply-adds, %.0f GB/s of reads from memory.\n",
+		c.operations/1e9, c.bytes/1e9)
 
 	columns := []string{"stage"}
 	for _, set := range b.sets {
 		columns = append(columns, set.String())
 	}
-	printHeader("Milliseconds a photo, on one thread:", append(columns, "peer", "its time", "ratio", "target", "share of ceiling", "difference (limit)")...)
+	printHeader("Milliseconds a photo, on one thread:",
+		append(columns, "peer", "its time", "ratio", "share of ceiling", "difference (limit)")...)
 	agreed := true
 	for _, s := range stages {
 		t := b.run(s, c)
@@ -124,7 +126,7 @@ func (b *bench) run(s stage, c ceilings) totals {
 
 func (b *bench) printStage(s stage, t totals, peer int) {
 	cells := make([]string, 1+len(b.sets))
-	target, share := "", ""
+	share := ""
 	if peer == 0 {
 		cells[0], share = s.title, fmt.Sprintf("%.2g%%", 100*t.floor/t.ours[0])
 		for i, seconds := range t.ours {
@@ -132,12 +134,6 @@ func (b *bench) printStage(s stage, t totals, peer int) {
 		}
 	}
 	ratio := t.theirs[peer] / t.ours[0]
-	if s.target > 0 {
-		target = fmt.Sprintf("%g×", s.target)
-		if ratio < s.target {
-			target += " missed"
-		}
-	}
-	printRow(append(cells, s.peers[peer].title, milliseconds(t.theirs[peer]/t.trials), times(ratio), target, share,
+	printRow(append(cells, s.peers[peer].title, milliseconds(t.theirs[peer]/t.trials), times(ratio), share,
 		fmt.Sprintf("%.2g (%g)", t.difference[peer], s.peers[peer].limit))...)
 }

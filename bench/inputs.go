@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/cpu"
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/fv"
@@ -71,14 +72,15 @@ func openDevice(set isa.Set, threads int) *device {
 func paper() *detector.Model { return &detector.Model{Architecture: training.Paper().Architecture} }
 
 func newPhoto(path string, img image.Image, m *detector.Model) photo {
-	p := must(detector.NewPhoto(img, m.Scale, 0))
-	sources := must(must(m.Channels[0].Descriptor.Load(nil)).Describe(p.Pixels(), feature.Layers{}))
+	p := must.Get(detector.NewPhoto(img, m.Scale, 0))
+	sources := must.Get(must.Get(m.Channels[0].Descriptor.Load(nil)).Describe(p.Pixels(), feature.Layers{}))
 	return photo{p, m.Tiles(p)[0], path, *sources[0].Image, m.Propose(p, nil)}
 }
 
 func newBench(o options) *bench {
-	b := &bench{options: o, helper: openDevice(isa.Best(), 0), embedders: map[int]string{}, opencvBoxes: map[string]backend.Matrix{}}
-	b.set = must(dataset.Open(o.data, dataset.Options{Split: o.split}))
+	b := &bench{options: o, helper: openDevice(isa.Best(), 0)}
+	b.embedders, b.opencvBoxes = map[int]string{}, map[string]backend.Matrix{}
+	b.set = must.Get(dataset.Open(o.data, dataset.Options{Split: o.split}))
 	all := b.set.Images
 	if o.photos > len(all) {
 		log.Fatalf("%s has only %d photos", o.data, len(all))
@@ -86,26 +88,26 @@ func newBench(o options) *bench {
 	for _, im := range all {
 		b.paths = append(b.paths, im.Path)
 	}
-	b.peers, b.scratch, b.set.Images = startServer(o), must(os.MkdirTemp("", "fv-bench")), nil
-	var descriptors backend.Matrix
+	b.peers, b.scratch, b.set.Images = startServer(o), must.Get(os.MkdirTemp("", "fv-bench")), nil
+	descriptors := backend.Matrix{Cols: backend.SIFTDims}
 	for i := range o.photos {
 		im := all[i*len(all)/o.photos]
-		p := newPhoto(im.Path, must(im.Load()), paper())
+		p := newPhoto(im.Path, must.Get(im.Load()), paper())
 		b.set.Images, b.chosen = append(b.set.Images, im), append(b.chosen, p)
 		picked := spaced(b.describe(p), (sampleCount+i)/o.photos)
-		descriptors = backend.Matrix{Rows: descriptors.Rows + picked.Rows, Cols: picked.Cols, Data: append(descriptors.Data, picked.Data...)}
+		descriptors.Rows, descriptors.Data = descriptors.Rows+picked.Rows, append(descriptors.Data, picked.Data...)
 	}
 	c := paper().Channels[0]
-	b.vocabulary = must(b.helper.Learn(context.Background(), spaced(descriptors, learningSamples),
+	b.vocabulary = must.Get(b.helper.Learn(context.Background(), spaced(descriptors, learningSamples),
 		feature.Learning{PCADims: c.Dims(), Mixture: gmm.Options{Components: c.Components, Iterations: learningSteps}}))
-	b.samples = must(b.helper.backend.Project(descriptors, *b.vocabulary.Projection))
+	b.samples = must.Get(b.helper.backend.Project(descriptors, *b.vocabulary.Projection))
 	b.model = sync.OnceValue(b.newModel)
 	return b
 }
 
 func (b *bench) close() {
 	b.peers.stop()
-	check(os.RemoveAll(b.scratch))
+	must.Do(os.RemoveAll(b.scratch))
 }
 
 // spaced returns n evenly spaced rows.
@@ -118,7 +120,7 @@ func spaced(m backend.Matrix, n int) backend.Matrix {
 }
 
 func (b *bench) describe(p photo) backend.Matrix {
-	return must(b.helper.backend.Describe(p.image, nil))
+	return must.Get(b.helper.backend.Describe(p.image, nil))
 }
 
 func (p photo) size() backend.Matrix { return rowOf(float32(p.image.Width), float32(p.image.Height)) }
@@ -126,8 +128,8 @@ func (p photo) size() backend.Matrix { return rowOf(float32(p.image.Width), floa
 func (p photo) layout() backend.Layout { return p.image.Layout(p.image.Width, p.image.Height) }
 
 func (b *bench) scene(dev *device, p photo) backend.Scene {
-	vocabulary := must(dev.backend.LoadVocabulary(b.vocabulary.Projection, b.vocabulary.Mixture))
-	return must(vocabulary.Scene(backend.Source{Image: &p.image}, backend.Assignment{}))
+	vocabulary := must.Get(dev.backend.LoadVocabulary(b.vocabulary.Projection, b.vocabulary.Mixture))
+	return must.Get(vocabulary.Scene(backend.Source{Image: &p.image}, backend.Assignment{}))
 }
 
 // linearModels have random weights, since no stage's time depends on them.
@@ -158,14 +160,15 @@ func (b *bench) newModel() *detector.Model {
 
 // embedder loads an embedder of the projected descriptors.
 func (b *bench) embedder(components int) *fv.Embedder {
-	dev := must(fv.OpenWith(fv.DeviceConfig{Target: fv.CPU, Threads: 1}))
+	dev := must.Get(fv.OpenWith(fv.DeviceConfig{Target: fv.CPU, Threads: 1}))
 	if b.embedders[components] == "" {
 		b.embedders[components] = filepath.Join(b.scratch, fmt.Sprint("embedder", components))
 		inputs := []fv.Input{{Descriptors: fv.Matrix(spaced(b.samples, learningSamples))}}
-		learnt := must(fv.Learn(context.Background(), dev, inputs, fv.Config{Components: components, Iterations: learningSteps}))
-		check(learnt.Save(b.embedders[components]))
+		learnt := must.Get(fv.Learn(context.Background(), dev, inputs,
+			fv.Config{Components: components, Iterations: learningSteps}))
+		must.Do(learnt.Save(b.embedders[components]))
 	}
-	return must(fv.LoadEmbedder(dev, b.embedders[components]))
+	return must.Get(fv.LoadEmbedder(dev, b.embedders[components]))
 }
 
 func (b *bench) embedderMixture(components int) backend.Mixture {

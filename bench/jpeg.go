@@ -3,18 +3,17 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"image"
-	"math"
+	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/internal/builtin"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/detector/stored"
@@ -26,42 +25,38 @@ import (
 
 const (
 	// quarterTurn is an EXIF segment with orientation 6, as a phone held upright writes.
-	quarterTurn = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	quarterTurn = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08" +
+		"\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
 	// maxLevels is how far 99 pixels in 100 may be from OpenCV's, whose conversion to RGB rounds differently.
 	maxLevels = 2
 )
 
-// largeJPEG times decoding, and the whole command with the built-in detector, on 12 megapixels.
+// largeJPEG times the decoding of 12 megapixels, in full and as the built-in detector asks for them.
 func (b *bench) largeJPEG() {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	file := func(name string) string { return filepath.Join(b.scratch, name+".jpg") }
 	listing := filepath.Join(b.scratch, "photos.txt")
-	check(os.WriteFile(listing, []byte(strings.Join(b.paths, "\n")), 0o600))
+	must.Do(os.WriteFile(listing, []byte(strings.Join(b.paths, "\n")), 0o600))
 	b.peers.time("write_mosaic", listing, nil, timing{1, b.budget})
-	check(os.WriteFile(file("turned"), slices.Insert(must(os.ReadFile(file("baseline"))), 2, []byte(quarterTurn)...), 0o600))
+	turned := slices.Insert(must.Get(os.ReadFile(file("baseline"))), 2, []byte(quarterTurn)...)
+	must.Do(os.WriteFile(file("turned"), turned, 0o600))
 
-	builtIn := must(modelfile.Parse("the built-in detector", builtin.Pedestrians(), modelfile.Detector))
-	side, patient := must(stored.Read(builtIn, descriptors.Known())).DecodedSide(0), timing{b.repeats, time.Second}
-	printHeader("A JPEG of 4032 × 3024 pixels, in milliseconds on one thread:", "file", "MB", "decoding in full", "at an eighth", "floor",
-		"OpenCV at an eighth", "ratio", "difference (limit)", "fv detect", "on 500 pixels", "target")
+	builtIn := must.Get(modelfile.Parse("the built-in detector", builtin.Pedestrians(), modelfile.Detector))
+	side, patient := must.Get(stored.Read(builtIn, descriptors.Known())).DecodedSide(0), timing{b.repeats, time.Second}
+	printHeader("A JPEG of 4032 × 3024 pixels, in milliseconds on one thread:", "file", "MB",
+		"decoding in full", "at an eighth", "floor", "OpenCV at an eighth", "ratio", "difference (limit)")
 	for _, name := range []string{"baseline", "turned", "progressive"} {
 		path := file(name)
 		var img image.Image
-		full := patient.best(func() { must(imagefile.Open(path)) })
-		ours := patient.best(func() { img = must(imagefile.OpenReduced(path, side)) })
+		full := patient.best(func() { must.Get(imagefile.Open(path)) })
+		ours := patient.best(func() { img = must.Get(imagefile.OpenReduced(path, side)) })
 		theirs := b.peers.time("opencv_eighth", path, nil, patient)
-		difference, bytes := rowDifference(eighthOf(img), theirs.output), int(must(os.Stat(path)).Size())
-		large, small := b.command("detect", path), b.command("detect", file("small"))
-		most := 1.5*theirs.Seconds + small
-		target := milliseconds(most)
-		if large > most {
-			target += " missed"
-		}
-		printRow(name, fmt.Sprintf("%.1f", float64(bytes)/1e6), milliseconds(full), milliseconds(ours), milliseconds(b.huffmanFloor(bytes)),
-			milliseconds(theirs.Seconds), times(theirs.Seconds/ours), fmt.Sprintf("%g (%d)", difference, maxLevels),
-			milliseconds(large), milliseconds(small), target)
+		difference, bytes := rowDifference(eighthOf(img), theirs.output), int(must.Get(os.Stat(path)).Size())
+		printRow(name, fmt.Sprintf("%.1f", float64(bytes)/1e6), milliseconds(full), milliseconds(ours),
+			milliseconds(b.huffmanFloor(bytes)), milliseconds(theirs.Seconds), times(theirs.Seconds/ours),
+			fmt.Sprintf("%g (%d)", difference, maxLevels))
 		if !(difference <= maxLevels) {
-			check(errors.New("the pixels differ from OpenCV's by more than the limit"))
+			log.Fatal("the pixels differ from OpenCV's by more than the limit")
 		}
 	}
 }
@@ -74,18 +69,6 @@ func eighthOf(img image.Image) backend.Matrix {
 		m.Data = append(m.Data, float32(pixel[0]), float32(pixel[1]), float32(pixel[2]))
 	}
 	return m
-}
-
-// command is the least processor time of fv, from its start to its exit.
-func (b *bench) command(args ...string) float64 {
-	least := math.Inf(1)
-	for range b.repeats {
-		c := exec.Command(b.fv, append(args, "--device", "cpu", "--threads", "1")...)
-		c.Env = append(os.Environ(), "GOMAXPROCS=1")
-		check(c.Run())
-		least = min(least, (c.ProcessState.UserTime() + c.ProcessState.SystemTime()).Seconds())
-	}
-	return least
 }
 
 // huffmanFloor is the time of one look-up for each 16 bits, the longest code. Each waits

@@ -16,12 +16,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/internal/compute/isa"
 )
 
 type options struct {
 	python, server, native string
-	fv                     string
 	data, split            string
 	photos                 int
 	sets                   []isa.Set // fastest first
@@ -55,7 +55,8 @@ func main() {
 	for _, set := range slices.Backward(isa.Available()) {
 		setNames = append(setNames, set.String())
 	}
-	flag.StringVar(&o.data, "data", filepath.Join(os.Getenv("FV_TESTDATA"), "datasets", "voc100"), "a labelled dataset of photos")
+	flag.StringVar(&o.data, "data", filepath.Join(os.Getenv("FV_TESTDATA"), "datasets", "voc100"),
+		"a labelled dataset of photos")
 	flag.StringVar(&o.split, "split", "all", "the part of it to use")
 	flag.IntVar(&o.photos, "photos", 10, "how many photos to time, evenly spaced")
 	flag.IntVar(&o.repeats, "repeats", 5, "the most runs of one stage on one photo; the best counts")
@@ -66,7 +67,6 @@ func main() {
 	flag.StringVar(&o.python, "python", "", "the peers' interpreter (bench/run sets it)")
 	flag.StringVar(&o.server, "server", "", "peers/serve.py (bench/run sets it)")
 	flag.StringVar(&o.native, "native", "", "peers/native.c, compiled (bench/run sets it)")
-	flag.StringVar(&o.fv, "fv", "", "the command, built (bench/run sets it)")
 	flag.Parse()
 	if flag.Arg(0) == workerCommand {
 		detectAndPrintPeak(flag.Args()[1:])
@@ -80,7 +80,7 @@ func main() {
 	}
 	wanted := choose(*chosen, names)
 	if *profile != "" {
-		check(pprof.StartCPUProfile(must(os.Create(*profile))))
+		must.Do(pprof.StartCPUProfile(must.Get(os.Create(*profile))))
 	}
 
 	b := newBench(o)
@@ -108,17 +108,6 @@ func choose(list string, known []string) []string {
 		}
 	}
 	return names
-}
-
-func check(err error) {
-	if err != nil {
-		log.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
 
 // printHeader starts a Markdown table.

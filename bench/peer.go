@@ -12,6 +12,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
@@ -53,14 +54,14 @@ func startServer(o options) *server {
 	s.process.Stderr = os.Stderr
 	// Without these, malloc returns large arrays to the system, and the peers pay for fresh pages on every call.
 	s.process.Env = append(os.Environ(), "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=4000000000")
-	s.in, s.out = must(s.process.StdinPipe()), bufio.NewReader(must(s.process.StdoutPipe()))
-	check(s.process.Start())
+	s.in, s.out = must.Get(s.process.StdinPipe()), bufio.NewReader(must.Get(s.process.StdoutPipe()))
+	must.Do(s.process.Start())
 	return s
 }
 
 func (s *server) stop() {
-	check(s.in.Close())
-	check(s.process.Wait())
+	must.Do(s.in.Close())
+	must.Do(s.process.Wait())
 }
 
 func bytesOf(m backend.Matrix) []byte {
@@ -72,12 +73,12 @@ func (s *server) time(peer, path string, inputs arrays, t timing) (r result) {
 	for name, m := range inputs {
 		request.Shapes[name] = [2]int{m.Rows, m.Cols}
 	}
-	check(json.NewEncoder(s.in).Encode(request))
+	must.Do(json.NewEncoder(s.in).Encode(request))
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		must(s.in.Write(bytesOf(inputs[name])))
+		must.Get(s.in.Write(bytesOf(inputs[name])))
 	}
-	check(json.Unmarshal(must(s.out.ReadBytes('\n')), &r.message))
+	must.Do(json.Unmarshal(must.Get(s.out.ReadBytes('\n')), &r.message))
 	r.output = backend.NewMatrix(r.Shapes["output"][0], r.Shapes["output"][1])
-	must(io.ReadFull(s.out, bytesOf(r.output)))
+	must.Get(io.ReadFull(s.out, bytesOf(r.output)))
 	return r
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/image/draw"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/parallel"
@@ -48,11 +49,11 @@ func (b *bench) proposalQuality() {
 // scoreTime is the mean time to score a photo's proposals.
 func (b *bench) scoreTime(models backend.LinearModels) (seconds float64) {
 	dev := openDevice(b.sets[0], 1)
-	loaded := must(dev.backend.LoadModels(models))
+	loaded := must.Get(dev.backend.LoadModels(models))
 	for _, p := range b.chosen {
 		scene, windows := b.scene(dev, p), p.tile.Windows(p.boxes)
-		seconds += b.best(func() { must(scene.Score(windows, loaded)) })
-		check(scene.Close())
+		seconds += b.best(func() { must.Get(scene.Score(windows, loaded)) })
+		must.Do(scene.Close())
 	}
 	return seconds / float64(b.photos)
 }
@@ -85,8 +86,10 @@ func (b *bench) pruning() {
 func (b *bench) threads() {
 	const rounds = 3
 	devices := [2]*device{openDevice(b.sets[0], 1), openDevice(b.sets[0], 2)}
-	detectors := [2]*detector.Detector{must(detector.Load(devices[0].Device, b.model())), must(detector.Load(devices[1].Device, b.model()))}
-	printHeader("Photo file to 20-class detections, in milliseconds a photo by the wall clock:", "", "one thread", "two threads", "speed-up")
+	load := func(dev *device) *detector.Detector { return must.Get(detector.Load(dev.Device, b.model())) }
+	detectors := [2]*detector.Detector{load(devices[0]), load(devices[1])}
+	printHeader("Photo file to 20-class detections, in milliseconds a photo by the wall clock:",
+		"", "one thread", "two threads", "speed-up")
 	row := func(what string, count int, work func(d *detector.Detector, pool *parallel.Pool)) {
 		best := [2]float64{math.Inf(1), math.Inf(1)}
 		for round := range 2 * rounds {
@@ -130,13 +133,13 @@ func (b *bench) growth() {
 		printRow(what, milliseconds(total[0]/n), milliseconds(total[1]/n), times(total[1]/total[0]))
 	}
 	scoring := func(count int, boxes func(photo) []dataset.Box) func(photo) func() {
-		models := must(dev.backend.LoadModels(linearModels(count, backend.Intra)))
+		models := must.Get(dev.backend.LoadModels(linearModels(count, backend.Intra)))
 		return func(p photo) func() {
 			scene, windows := b.scene(dev, p), p.tile.Windows(boxes(p))
-			return func() { must(scene.Score(windows, models)) }
+			return func() { must.Get(scene.Score(windows, models)) }
 		}
 	}
-	quantizing := func(p photo) func() { return func() { check(b.scene(dev, p).Close()) } }
+	quantizing := func(p photo) func() { return func() { must.Do(b.scene(dev, p).Close()) } }
 	enlarged := func(work func(photo) func()) func(photo) func() {
 		return func(p photo) func() { return work(enlarge(p, math.Sqrt(10))) }
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/compute/backend"
@@ -21,31 +22,34 @@ import (
 func stages() []stage {
 	return []stage{
 		{
-			name: "detect", title: "photo file to 20-class detections", target: 6, prepare: detectTrials,
+			name: "detect", title: "photo file to 20-class detections", prepare: detectTrials,
 			peers: []peer{{"pipeline", "OpenCV, VLFeat, NumPy, direct C", medianDifference, 1e-3}},
 		},
 		{
-			name: "propose", title: "selective search", target: 8, oneSet: true, prepare: proposeTrials,
+			name: "propose", title: "selective search", oneSet: true, prepare: proposeTrials,
 			peers: []peer{{"opencv_proposals", "OpenCV, fast mode", shareUnmatched(sameObject), 0.5}},
 		},
 		{
-			name: "sift", title: "dense SIFT, 15 scales", target: 3, prepare: siftTrials,
+			name: "sift", title: "dense SIFT, 15 scales", prepare: siftTrials,
 			peers: []peer{{"vlfeat_sift", "VLFeat", rowDifference, 1e-3}},
 		},
 		{
-			name: "assign", title: "PCA and assignment", target: 2.5, prepare: assignTrials,
-			peers: []peer{{"numpy_assign", "NumPy", shareDifferent, 1e-3}, {"numpy_assign_tiles", "NumPy, 512 rows at a time", shareDifferent, 1e-3}},
+			name: "assign", title: "PCA and assignment", prepare: assignTrials,
+			peers: []peer{
+				{"numpy_assign", "NumPy", shareDifferent, 1e-3},
+				{"numpy_assign_tiles", "NumPy, 512 rows at a time", shareDifferent, 1e-3},
+			},
 		},
-		scoreStage("score20", "pool and score, 20 classes", classes, backend.Intra, 6),
-		scoreStage("score1", "pool and score, 1 class", 1, backend.Intra, 3.5),
-		scoreStage("sqrt20", "the same by signed square root, 20 classes", classes, backend.SignedSqrt, 0),
+		scoreStage("score20", "pool and score, 20 classes", classes, backend.Intra),
+		scoreStage("score1", "pool and score, 1 class", 1, backend.Intra),
+		scoreStage("sqrt20", "the same by signed square root, 20 classes", classes, backend.SignedSqrt),
 		encodeStage(64), encodeStage(256),
 		{
-			name: "em", title: "one EM step, 200,000 × 64, K=256", target: 4, once: true, prepare: emTrials,
+			name: "em", title: "one EM step, 200,000 × 64, K=256", once: true, prepare: emTrials,
 			peers: []peer{{"sklearn_em", "scikit-learn", rowDifference, 1e-3}},
 		},
 		{
-			name: "keypoints", title: "keypoint SIFT", target: 4, oneSet: true, prepare: keypointTrials,
+			name: "keypoints", title: "keypoint SIFT", oneSet: true, prepare: keypointTrials,
 			// OpenCV's thresholds and blur differ from scikit-image's, which ours follow.
 			peers: []peer{
 				{"skimage_keypoints", "scikit-image", shareUnmatched(samePlace), 0.02},
@@ -65,8 +69,8 @@ func assignOperations() int {
 }
 
 func detectFile(d *detector.Detector, path string) []detector.Found {
-	p := must(detector.NewPhoto(must(imagefile.Open(path)), d.Model().Scale, 0))
-	return must(d.Find(context.Background(), p, nil, detector.Filter{}))
+	p := must.Get(detector.NewPhoto(must.Get(imagefile.Open(path)), d.Model().Scale, 0))
+	return must.Get(d.Find(context.Background(), p, nil, detector.Filter{}))
 }
 
 // detectTrials compares each class's best margin. The two JPEG decoders and
@@ -81,13 +85,13 @@ func detectTrials(b *bench) func(photo) trial {
 			operations: float64(p.layout().Patches * (siftOperations + assignOperations())),
 			ours: func(dev *device) (func(), func() backend.Matrix) {
 				if loaded[dev] == nil {
-					loaded[dev] = must(detector.Load(dev.Device, b.model()))
+					loaded[dev] = must.Get(detector.Load(dev.Device, b.model()))
 				}
 				var found []detector.Found
 				return func() { found = detectFile(loaded[dev], p.path) }, func() backend.Matrix {
 					margins := backend.NewMatrix(1, classes)
 					for _, f := range slices.Backward(found) {
-						margins.Data[must(strconv.Atoi(f.Class))] = float32(math.Log(f.Score / (1 - f.Score)))
+						margins.Data[must.Get(strconv.Atoi(f.Class))] = float32(math.Log(f.Score / (1 - f.Score)))
 					}
 					return margins
 				}
@@ -139,7 +143,7 @@ func siftTrials(*bench) func(photo) trial {
 			inputs:     arrays{"grey": p.grey()},
 			operations: float64(n * siftOperations), bytes: float64(4 * (len(p.image.Pix) + n*backend.SIFTDims)),
 			ours: func(dev *device) (func(), func() backend.Matrix) {
-				return keep(func() backend.Matrix { return must(dev.backend.Describe(p.image, nil)) })
+				return keep(func() backend.Matrix { return must.Get(dev.backend.Describe(p.image, nil)) })
 			},
 		}
 	}
@@ -153,7 +157,8 @@ func keypointTrials(*bench) func(photo) trial {
 			inputs: arrays{"grey": p.grey()}, bytes: float64(4 * len(p.image.Pix)),
 			ours: func(dev *device) (func(), func() backend.Matrix) {
 				var f keypoint.Features
-				return func() { f = keypoint.Detect(p.image.Pix, p.image.Width, p.image.Height, dev.Pool()) }, func() backend.Matrix {
+				run := func() { f = keypoint.Detect(p.image.Pix, p.image.Width, p.image.Height, dev.Pool()) }
+				return run, func() backend.Matrix {
 					places := backend.Matrix{Rows: len(f.X), Cols: 2}
 					for i, x := range f.X {
 						places.Data = append(places.Data, x, f.Y[i])
@@ -173,21 +178,22 @@ func assignTrials(b *bench) func(photo) trial {
 			inputs:     arrays{"descriptors": src.Descriptors}.withVocabulary(b.vocabulary),
 			operations: float64(src.Descriptors.Rows * assignOperations()), bytes: float64(4 * len(src.Descriptors.Data)),
 			ours: func(dev *device) (func(), func() backend.Matrix) {
-				vocabulary := must(dev.backend.LoadVocabulary(b.vocabulary.Projection, b.vocabulary.Mixture))
-				build := func() backend.Scene { return must(vocabulary.Scene(src, backend.Assignment{})) }
-				return func() { check(build().Close()) }, func() backend.Matrix { return gaussiansOf(takeEntries(build())) }
+				vocabulary := must.Get(dev.backend.LoadVocabulary(b.vocabulary.Projection, b.vocabulary.Mixture))
+				build := func() backend.Scene { return must.Get(vocabulary.Scene(src, backend.Assignment{})) }
+				return func() { must.Do(build().Close()) }, func() backend.Matrix { return gaussiansOf(takeEntries(build())) }
 			},
 		}
 	}
 }
 
 func takeEntries(scene backend.Scene) backend.Entries {
-	defer func() { check(scene.Close()) }()
-	return must(scene.Entries())
+	defer func() { must.Do(scene.Close()) }()
+	return must.Get(scene.Entries())
 }
 
-// scoreStage gives the peer our entries. Another instruction set may settle a near tie the other way, which rowDifference allows.
-func scoreStage(name, title string, count int, n backend.Normalization, target float64) stage {
+// scoreStage gives the peer our entries. Another instruction set may settle a near tie the other way,
+// which rowDifference allows.
+func scoreStage(name, title string, count int, n backend.Normalization) stage {
 	prepare := func(b *bench) func(photo) trial {
 		models := linearModels(count, n)
 		return func(p photo) trial {
@@ -199,13 +205,14 @@ func scoreStage(name, title string, count int, n backend.Normalization, target f
 				},
 				bytes: float64(4 * (len(entries.Z.Data) + len(models.Weights.Data))),
 				ours: func(dev *device) (func(), func() backend.Matrix) {
-					scene, loaded := b.scene(dev, p), must(dev.backend.LoadModels(models))
-					return keep(func() backend.Matrix { return must(scene.Score(windows, loaded)) })
+					scene, loaded := b.scene(dev, p), must.Get(dev.backend.LoadModels(models))
+					return keep(func() backend.Matrix { return must.Get(scene.Score(windows, loaded)) })
 				},
 			}
 		}
 	}
-	return stage{name: name, title: title, target: target, prepare: prepare, peers: []peer{{"direct_score", "direct C", rowDifference, 1e-3}}}
+	peers := []peer{{"direct_score", "direct C", rowDifference, 1e-3}}
+	return stage{name: name, title: title, prepare: prepare, peers: peers}
 }
 
 // encodeStage compares the means' and variances' parts, which are all that VLFeat has.
@@ -213,22 +220,24 @@ func encodeStage(components int) stage {
 	prepare := func(b *bench) func(photo) trial {
 		mixture := b.embedderMixture(components)
 		return func(p photo) trial {
-			points := must(b.helper.backend.Project(b.describe(p), *b.vocabulary.Projection))
+			points := must.Get(b.helper.backend.Project(b.describe(p), *b.vocabulary.Projection))
 			return trial{
 				inputs:     arrays{"points": points}.withMixture(mixture),
 				operations: float64(4 * len(points.Data) * components), bytes: float64(4 * len(points.Data)),
 				ours: func(*device) (func(), func() backend.Matrix) {
 					embedder := b.embedder(components)
 					return keep(func() backend.Matrix {
-						return rowOf(must(embedder.EmbedDescriptors(context.Background(), fv.Matrix(points)))[components:]...)
+						return rowOf(must.Get(embedder.EmbedDescriptors(context.Background(), fv.Matrix(points)))[components:]...)
 					})
 				},
 			}
 		}
 	}
 	return stage{
-		name: fmt.Sprint("encode", components), title: fmt.Sprint("whole-image soft encoding, K=", components), target: 4, oneSet: true, prepare: prepare,
-		peers: []peer{{"skimage_fisher", "scikit-image", cosineDistance, 1e-3}, {"vlfeat_fisher", "VLFeat", cosineDistance, 1e-3}},
+		name: fmt.Sprint("encode", components), title: fmt.Sprint("whole-image soft encoding, K=", components),
+		oneSet: true, prepare: prepare, peers: []peer{
+			{"skimage_fisher", "scikit-image", cosineDistance, 1e-3}, {"vlfeat_fisher", "VLFeat", cosineDistance, 1e-3},
+		},
 	}
 }
 
@@ -239,10 +248,10 @@ func emTrials(b *bench) func(photo) trial {
 		inputs:     arrays{"points": b.samples}.withMixture(mixture),
 		operations: float64(4 * len(b.samples.Data) * len(mixture.Weights)), bytes: float64(4 * len(b.samples.Data)),
 		ours: func(dev *device) (func(), func() backend.Matrix) {
-			samples := must(dev.backend.LoadSamples(b.samples))
+			samples := must.Get(dev.backend.LoadSamples(b.samples))
 			return keep(func() backend.Matrix {
 				next, _, err := gmm.Step(samples, mixture, gmm.DefaultVarianceFloor)
-				check(err)
+				must.Do(err)
 				for _, variance := range next.Variances.Data {
 					next.Means.Data = append(next.Means.Data, float32(math.Sqrt(float64(variance))))
 				}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fishervec/fishervec/bench/internal/must"
 )
 
 // timing is how both sides are timed: the best of several runs, fewer once the budget is spent.
@@ -18,7 +20,7 @@ type timing struct {
 // processorTime is the whole process's. Unlike the wall clock, it leaves out what a host takes from a virtual machine.
 func processorTime() time.Duration {
 	var t unix.Timespec
-	check(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t))
+	must.Do(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t))
 	return time.Duration(t.Nano())
 }
 

@@ -217,11 +217,11 @@ def compare_detection(tensors: dict[str, Tensor], repeats: int) -> dict[str, flo
 def compare_em(tensors: dict[str, Tensor], repeats: int) -> dict[str, float]:
     step = partial(
         em_step,
-        Mixture(tensors, "em"),
+        Mixture(tensors, "em.gmm"),
         torch.cat([tensors["samples"], tensors["samples"] ** 2], 1),
     )
     for name, theirs in step().items():
-        ours = tensors[f"next.{name}"].cpu()
+        ours = tensors[f"next.gmm.{name}"].cpu()
         check(
             f"EM {name}, relative error",
             float((theirs - ours).norm() / ours.norm()),
@@ -238,7 +238,7 @@ def main() -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.set_default_device(device)
     with safe_open(args.workload, "pt", device) as file:
-        ours = json.loads(file.metadata()["milliseconds"])
+        ours = json.loads(file.metadata()["settings"])
         names = file.keys()
         tensors = {name: file.get_tensor(name) for name in names}
     with torch.inference_mode():

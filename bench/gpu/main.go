@@ -7,15 +7,13 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
-	"os"
+	"log"
 	"path/filepath"
 	"regexp"
-	"runtime/pprof"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/gpu"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
@@ -24,11 +22,13 @@ type settings struct {
 	photos, load, out, only              string
 	count, side, windows, samples, steps int
 	components, repeats, threads         int
-	model, train, profile                string
+	model, train                         string
 	cpu                                  bool
 }
 
 func main() {
+	log.SetFlags(0)
+	log.SetPrefix("gpubench: ")
 	var s settings
 	flag.StringVar(&s.photos, "photos", "", "folder of photos")
 	flag.StringVar(&s.out, "out", "", "folder for workload.safetensors, which baseline.py reads, and workload.gob")
@@ -45,74 +45,35 @@ func main() {
 	flag.StringVar(&s.train, "train", "", "a dataset to train the default preset on")
 	flag.BoolVar(&s.cpu, "cpu", false, "with -model or -train, use the CPU's back end")
 	flag.IntVar(&s.threads, "threads", 0, "with -model or -train, use only that many threads")
-	flag.StringVar(&s.profile, "cpuprofile", "", "file for a profile of the host")
 	flag.Parse()
-	run := stages
 	switch {
 	case s.model != "":
-		run = batch
+		batch(s)
 	case s.train != "":
-		run = train
+		must.Do(train(s))
+	default:
+		stages(s)
 	}
-	if err := profiled(s, run); err != nil {
-		fmt.Fprintln(os.Stderr, "gpubench:", err)
-		os.Exit(1)
-	}
-}
-
-func profiled(s settings, run func(settings) error) error {
-	if s.profile == "" {
-		return run(s)
-	}
-	file, err := os.Create(s.profile)
-	if err != nil {
-		return err
-	}
-	if err = pprof.StartCPUProfile(file); err == nil {
-		err = run(s)
-		pprof.StopCPUProfile()
-	}
-	return errors.Join(err, file.Close())
 }
 
 // openCard opens the first card, with the baseline kernels or with those that replace them.
-func openCard(baseline bool) (backend.Device, error) {
-	return gpu.Open(backend.GPUOptions{Cards: []int{0}, Baseline: baseline})
+func openCard(baseline bool) backend.Device {
+	return must.Get(gpu.Open(backend.GPUOptions{Cards: []int{0}, Baseline: baseline}))
 }
 
-func stages(s settings) (err error) {
+func stages(s settings) {
 	if s.photos+s.load == "" || min(s.count, s.repeats, s.windows, s.samples) < 1 {
-		return errors.New("-photos or -load is required, and counts must be positive")
+		log.Fatal("-photos or -load is required, and counts must be positive")
 	}
-	only, err := regexp.Compile(s.only)
-	if err != nil {
-		return err
-	}
-	dev, err := openCard(false)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, dev.Close()) }()
-	w, err := prepare(dev, s)
-	if err != nil {
-		return err
-	}
-	b := &bench{dev: dev, workload: w, repeats: s.repeats, only: only, times: map[string]float64{}, outputs: tensors{}}
+	only, dev := must.Get(regexp.Compile(s.only)), openCard(false)
+	w := prepare(dev, s)
+	b := &bench{dev: dev, workload: w, repeats: s.repeats, only: only, times: map[string]float64{}}
 	fmt.Println(dev.Name())
 	fmt.Println(w.summary())
-	if err := b.measureAll(b.detection, b.stages, b.dense, b.step); err != nil {
-		return err
+	b.measureAll(b.detection, b.stages, b.dense, b.step)
+	b.measureBaseline()
+	if s.out != "" {
+		w.save(filepath.Join(s.out, "workload.gob"))
+		b.export(filepath.Join(s.out, "workload.safetensors"))
 	}
-	if err := b.measureBaseline(); err != nil || s.out == "" {
-		return err
-	}
-	times, err := json.Marshal(b.times)
-	if err != nil {
-		return err
-	}
-	if err := w.save(filepath.Join(s.out, "workload.gob")); err != nil {
-		return err
-	}
-	w.addTo(b.outputs)
-	return b.outputs.write(filepath.Join(s.out, "workload.safetensors"), map[string]string{"milliseconds": string(times)})
 }

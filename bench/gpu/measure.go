@@ -1,15 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/learn/gmm"
 )
@@ -23,13 +21,13 @@ type bench struct {
 	only       *regexp.Regexp
 	suffix     string             // of each measurement's name
 	times      map[string]float64 // milliseconds
-	outputs    tensors
-	err        error
+	scores     []backend.Matrix   // of each photo
+	next       backend.Mixture    // after the EM step
 }
 
 // measure records the mean, over items, of each item's median time after one untimed run.
-func (b *bench) measure(name string, items int, each float64, run func(item int) error) {
-	if name += b.suffix; b.err != nil || !b.only.MatchString(name) {
+func (b *bench) measure(name string, items int, each float64, run func(item int)) {
+	if name += b.suffix; !b.only.MatchString(name) {
 		return
 	}
 	times := make([][]float64, items)
@@ -37,9 +35,7 @@ func (b *bench) measure(name string, items int, each float64, run func(item int)
 		// Items take turns, so that none finds its own data in the cache.
 		for item := range items {
 			start := time.Now()
-			if b.err = run(item); b.err != nil {
-				return
-			}
+			run(item)
 			times[item] = append(times[item], time.Since(start).Seconds()*1000/each)
 		}
 	}
@@ -52,93 +48,58 @@ func (b *bench) measure(name string, items int, each float64, run func(item int)
 	fmt.Printf("%-52s %7.3f ms, slowest %7.3f\n", name, b.times[name], slowest)
 }
 
-func (b *bench) eachPhoto(name string, run func(i int, p photo) error) {
-	b.measure(name, len(b.Photos), 1, func(i int) error { return run(i, b.Photos[i]) })
+func (b *bench) eachPhoto(name string, run func(i int, p photo)) {
+	b.measure(name, len(b.Photos), 1, func(i int) { run(i, b.Photos[i]) })
 }
 
-// measureAll leaves closing to the device.
-func (b *bench) measureAll(parts ...func() error) (err error) {
-	if b.vocabulary, err = b.dev.LoadVocabulary(&b.Projection, b.Mixture); err != nil {
-		return err
-	}
+// measureAll closes the device, and with it all that the parts load.
+func (b *bench) measureAll(parts ...func()) {
+	b.vocabulary = must.Get(b.dev.LoadVocabulary(&b.Projection, b.Mixture))
 	for _, part := range parts {
-		if err := errors.Join(part(), b.err); err != nil {
-			return err
-		}
+		part()
 	}
-	return nil
+	must.Do(b.dev.Close())
 }
 
 // measureBaseline repeats, on a copy of the bench, the parts that have baseline kernels.
-func (b bench) measureBaseline() (err error) {
-	if b.dev, err = openCard(true); err != nil {
-		return err
-	}
-	b.suffix, b.outputs = ", baseline", tensors{}
-	return errors.Join(b.measureAll(b.detection, b.stages, b.step), b.dev.Close())
+func (b bench) measureBaseline() {
+	b.dev, b.suffix = openCard(true), ", baseline"
+	b.measureAll(b.detection, b.stages, b.step)
 }
 
-func (b *bench) scene(p photo) (backend.Scene, error) {
-	return b.vocabulary.Scene(backend.Source{Image: &p.Image}, backend.Assignment{})
+func sceneOf(vocabulary backend.Vocabulary, img *backend.Image) backend.Scene {
+	return must.Get(vocabulary.Scene(backend.Source{Image: img}, backend.Assignment{}))
 }
 
-func (b *bench) detection() error {
-	models, err := b.dev.LoadModels(randomModels(classes, backend.Intra))
-	if err != nil {
-		return err
-	}
-	detect := func(p photo) (backend.Matrix, error) {
-		scene, err := b.scene(p)
-		if err != nil {
-			return backend.Matrix{}, err
-		}
+func (b *bench) detection() {
+	models := must.Get(b.dev.LoadModels(randomModels(classes, backend.Intra)))
+	detect := func(p photo) backend.Matrix {
+		scene := sceneOf(b.vocabulary, &p.Image)
 		defer scene.Close()
-		return scene.Score(p.Windows, models)
+		return must.Get(scene.Score(p.Windows, models))
 	}
-	b.eachPhoto("pixels to scores", func(i int, p photo) error {
-		scores, err := detect(p)
-		b.outputs.add(fmt.Sprint("scores.", i), scores.Data, scores.Rows, scores.Cols)
-		return err
-	})
+	b.scores = make([]backend.Matrix, len(b.Photos))
+	b.eachPhoto("pixels to scores", func(i int, p photo) { b.scores[i] = detect(p) })
 	const callers = 4
-	b.measure("pixels to scores, 4 in flight", 1, float64(callers*len(b.Photos)), func(int) error {
-		var group errgroup.Group
+	b.measure("pixels to scores, 4 in flight", 1, float64(callers*len(b.Photos)), func(int) {
+		var group sync.WaitGroup
 		for range callers {
-			group.Go(func() error {
+			group.Go(func() {
 				for _, p := range b.Photos {
-					if _, err := detect(p); err != nil {
-						return err
-					}
+					detect(p)
 				}
-				return nil
 			})
 		}
-		return group.Wait()
+		group.Wait()
 	})
-	return nil
 }
 
-func (b *bench) stages() error {
-	b.eachPhoto("pixels to scene", func(_ int, p photo) error {
-		scene, err := b.scene(p)
-		if err != nil {
-			return err
-		}
-		return scene.Close()
-	})
+func (b *bench) stages() {
+	b.eachPhoto("pixels to scene", func(_ int, p photo) { must.Do(sceneOf(b.vocabulary, &p.Image).Close()) })
 	// Each is made in its first, untimed run.
-	scenes := make([]func() (backend.Scene, error), len(b.Photos))
+	scenes := make([]func() backend.Scene, len(b.Photos))
 	for i, p := range b.Photos {
-		scenes[i] = sync.OnceValues(func() (backend.Scene, error) { return b.scene(p) })
-	}
-	eachScene := func(name string, run func(backend.Scene, backend.Windows) error) {
-		b.eachPhoto(name, func(i int, p photo) error {
-			scene, err := scenes[i]()
-			if err != nil {
-				return err
-			}
-			return run(scene, p.Windows)
-		})
+		scenes[i] = sync.OnceValue(func() backend.Scene { return sceneOf(b.vocabulary, &p.Image) })
 	}
 	for _, variant := range []struct {
 		name   string
@@ -151,34 +112,22 @@ func (b *bench) stages() error {
 		{"20 classes, a quarter kept", pruned(randomModels(classes, backend.Intra))},
 		{"20 classes, signed sqrt", randomModels(classes, backend.SignedSqrt)},
 	} {
-		models, err := b.dev.LoadModels(variant.models)
-		if err != nil {
-			return err
-		}
-		eachScene("pool and score, "+variant.name, func(scene backend.Scene, windows backend.Windows) error {
-			_, err := scene.Score(windows, models)
-			return err
-		})
+		models := must.Get(b.dev.LoadModels(variant.models))
+		b.eachPhoto("pool and score, "+variant.name, func(i int, p photo) { must.Get(scenes[i]().Score(p.Windows, models)) })
 	}
 	encoded := make([][]backend.Vector, len(b.Photos))
-	b.eachPhoto("encode 20 windows", func(i int, p photo) error {
-		scene, err := scenes[i]()
-		if err == nil {
-			p.Windows.Edges = p.Windows.Edges[:min(20, p.Windows.Len())*2*(grid+1)]
-			encoded[i], err = scene.Encode(p.Windows, backend.Intra)
-		}
-		return err
+	b.eachPhoto("encode 20 windows", func(i int, p photo) {
+		p.Windows.Edges = p.Windows.Edges[:min(20, p.Windows.Len())*2*(grid+1)]
+		encoded[i] = must.Get(scenes[i]().Encode(p.Windows, backend.Intra))
 	})
 	b.copyVectors(encoded)
-	b.eachPhoto("pixels to whole-image statistics", func(_ int, p photo) error {
+	b.eachPhoto("pixels to whole-image statistics", func(_ int, p photo) {
 		soft := backend.Assignment{Soft: true, MinPosterior: backend.NegligiblePosterior}
-		_, err := b.vocabulary.Statistics(backend.Source{Image: &p.Image}, soft, nil)
-		return err
+		must.Get(b.vocabulary.Statistics(backend.Source{Image: &p.Image}, soft, nil))
 	})
-	return nil
 }
 
-// copyVectors times a floor of encoding: the host's one copy of the result.
+// copyVectors times a lower bound on encoding: the host's one copy of the result.
 func (b *bench) copyVectors(encoded [][]backend.Vector) {
 	if b.suffix != "" || encoded[0] == nil {
 		return
@@ -187,25 +136,19 @@ func (b *bench) copyVectors(encoded [][]backend.Vector) {
 	for _, v := range slices.Concat(encoded...) {
 		bytes += 4 * len(v.Values)
 	}
-	b.eachPhoto(fmt.Sprintf("encode 20 windows: copying their %.1f MB", float64(bytes)/1e6/float64(len(encoded))), func(i int, _ photo) error {
+	name := fmt.Sprintf("encode 20 windows: copying their %.1f MB", float64(bytes)/1e6/float64(len(encoded)))
+	b.eachPhoto(name, func(i int, _ photo) {
 		for j, v := range encoded[i] {
 			encoded[i][j].Values = slices.Clone(v.Values)
 		}
-		return nil
 	})
 }
 
-func (b *bench) step() error {
-	samples, err := b.dev.LoadSamples(b.Samples)
-	if err != nil {
-		return err
-	}
-	b.measure("EM step", 1, 1, func(int) error {
+func (b *bench) step() {
+	samples := must.Get(b.dev.LoadSamples(b.Samples))
+	b.measure("EM step", 1, 1, func(int) {
 		next, _, err := gmm.Step(samples, b.LargeMixture, gmm.DefaultVarianceFloor)
-		b.outputs.add("next.weights", next.Weights, len(next.Weights))
-		b.outputs.add("next.means", next.Means.Data, next.Means.Rows, dims)
-		b.outputs.add("next.variances", next.Variances.Data, next.Means.Rows, dims)
-		return err
+		must.Do(err)
+		b.next = next
 	})
-	return nil
 }

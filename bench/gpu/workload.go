@@ -3,15 +3,20 @@ package main
 import (
 	"context"
 	"encoding/gob"
-	"errors"
+	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"os"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/parallel"
 	"github.com/fishervec/fishervec/internal/detector/selective"
 	"github.com/fishervec/fishervec/internal/format/imagefile"
+	"github.com/fishervec/fishervec/internal/format/modelfile"
+	"github.com/fishervec/fishervec/internal/format/outfile"
 	"github.com/fishervec/fishervec/internal/format/raster"
 	"github.com/fishervec/fishervec/internal/learn/gmm"
 	"github.com/fishervec/fishervec/internal/learn/pca"
@@ -37,32 +42,29 @@ type workload struct {
 	LargeMixture backend.Mixture
 }
 
-func prepare(dev backend.Device, s settings) (*workload, error) {
+// listPhotos returns all of a folder's, which must be enough.
+func listPhotos(s settings) []string {
+	paths := must.Get(imagefile.List([]string{s.photos}))
+	if len(paths) < s.count {
+		log.Fatalf("%s has %d photos, and %d are needed", s.photos, len(paths), s.count)
+	}
+	return paths
+}
+
+func prepare(dev backend.Device, s settings) *workload {
 	if s.load != "" {
 		return load(s.load)
 	}
-	paths, err := imagefile.List([]string{s.photos})
-	if err != nil {
-		return nil, err
-	}
-	if len(paths) < s.count {
-		return nil, fmt.Errorf("%s has %d photos, and %d are needed", s.photos, len(paths), s.count)
-	}
+	paths := listPhotos(s)
 	ctx, pool, w := context.Background(), parallel.NewPool(0), &workload{}
 	descriptors := backend.Matrix{Cols: backend.SIFTDims}
 	for i, path := range paths {
-		decoded, err := imagefile.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		rgba := raster.Fit(decoded, s.side)
+		rgba := raster.Fit(must.Get(imagefile.Open(path)), s.side)
 		p := photo{Windows: backend.Windows{Grid: grid}, Image: backend.Image{
-			Width: rgba.Rect.Dx(), Height: rgba.Rect.Dy(), Pix: raster.Grey(rgba), Sampling: backend.Sampling{Scales: 15, Factor: 1.2},
+			Width: rgba.Rect.Dx(), Height: rgba.Rect.Dy(), Pix: raster.Grey(rgba),
+			Sampling: backend.Sampling{Scales: 15, Factor: 1.2},
 		}}
-		picked, err := dev.Describe(p.Image, spread(p.patches(), (s.samples-descriptors.Rows)/(len(paths)-i)))
-		if err != nil {
-			return nil, err
-		}
+		picked := must.Get(dev.Describe(p.Image, spread(p.patches(), (s.samples-descriptors.Rows)/(len(paths)-i))))
 		descriptors.Rows, descriptors.Data = descriptors.Rows+picked.Rows, append(descriptors.Data, picked.Data...)
 		if i%(len(paths)/s.count) == 0 && len(w.Photos) < s.count {
 			for _, r := range selective.Propose(rgba, s.windows, pool) {
@@ -71,35 +73,24 @@ func prepare(dev backend.Device, s settings) (*workload, error) {
 			w.Photos = append(w.Photos, p)
 		}
 	}
-	if w.Projection, err = pca.Fit(ctx, thin(descriptors), dims, false, pool); err != nil {
-		return nil, err
+	w.Projection = must.Get(pca.Fit(ctx, thin(descriptors), dims, false, pool))
+	w.Samples = must.Get(dev.Project(descriptors, w.Projection))
+	fit := func(components int) backend.Mixture {
+		return must.Get(gmm.Fit(ctx, dev, thin(w.Samples), gmm.Options{Components: components, Iterations: s.steps}))
 	}
-	if w.Samples, err = dev.Project(descriptors, w.Projection); err != nil {
-		return nil, err
-	}
-	if w.Mixture, err = gmm.Fit(ctx, dev, thin(w.Samples), gmm.Options{Components: components, Iterations: s.steps}); err != nil {
-		return nil, err
-	}
-	w.LargeMixture, err = gmm.Fit(ctx, dev, thin(w.Samples), gmm.Options{Components: s.components, Iterations: s.steps})
-	return w, err
+	w.Mixture, w.LargeMixture = fit(components), fit(s.components)
+	return w
 }
 
-func load(path string) (*workload, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
+func load(path string) *workload {
+	file, w := must.Get(os.Open(path)), &workload{}
 	defer file.Close()
-	w := &workload{}
-	return w, gob.NewDecoder(file).Decode(w)
+	must.Do(gob.NewDecoder(file).Decode(w))
+	return w
 }
 
-func (w *workload) save(path string) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(gob.NewEncoder(file).Encode(w), file.Close())
+func (w *workload) save(path string) {
+	must.Do(outfile.Write(path, func(file io.Writer) error { return gob.NewEncoder(file).Encode(w) }))
 }
 
 func (p photo) patches() int { return p.Image.Layout(p.Image.Width, p.Image.Height).Patches }
@@ -160,20 +151,20 @@ func (w *workload) summary() string {
 		n, patches/n, windows/n, w.Samples.Rows, w.Samples.Cols, len(w.LargeMixture.Weights))
 }
 
-func (w *workload) addTo(t tensors) {
-	for i, p := range w.Photos {
-		t.add(fmt.Sprint("pixels.", i), p.Image.Pix, p.Image.Height, p.Image.Width)
-		t.add(fmt.Sprint("edges.", i), p.Windows.Edges, p.Windows.Len(), 2, grid+1)
+// export writes the workload and its results for baseline.py, as a model file whose settings are the times.
+func (b *bench) export(path string) {
+	f := modelfile.New(modelfile.Detector, must.Get(json.Marshal(b.times)))
+	for i, p := range b.Photos {
+		f.PutFloats(fmt.Sprint("pixels.", i), p.Image.Pix, p.Image.Height, p.Image.Width)
+		f.PutFloats(fmt.Sprint("edges.", i), p.Windows.Edges, p.Windows.Len(), 2, grid+1)
+		f.PutFloats(fmt.Sprint("scores.", i), b.scores[i].Data, b.scores[i].Rows, b.scores[i].Cols)
 	}
 	models := randomModels(classes, backend.Intra)
-	t.add("svm.weights", models.Weights.Data, classes, models.Weights.Cols)
-	t.add("svm.bias", models.Bias, classes)
-	t.add("pca.mean", w.Projection.Mean, backend.SIFTDims)
-	t.add("pca.basis", w.Projection.Basis.Data, dims, backend.SIFTDims)
-	t.add("samples", w.Samples.Data, w.Samples.Rows, dims)
-	for name, m := range map[string]backend.Mixture{"gmm": w.Mixture, "em": w.LargeMixture} {
-		t.add(name+".weights", m.Weights, len(m.Weights))
-		t.add(name+".means", m.Means.Data, len(m.Weights), dims)
-		t.add(name+".variances", m.Variances.Data, len(m.Weights), dims)
-	}
+	f.PutFloats("svm.weights", models.Weights.Data, classes, models.Weights.Cols)
+	f.PutFloats("svm.bias", models.Bias, classes)
+	f.PutFloats("samples", b.Samples.Data, b.Samples.Rows, dims)
+	f.PutVocabulary("", &b.Projection, b.Mixture)
+	f.PutVocabulary("em.", nil, b.LargeMixture)
+	f.PutVocabulary("next.", nil, b.next)
+	must.Do(outfile.Write(path, f.Write))
 }

@@ -27,15 +27,10 @@ def write_mosaic(r: Request) -> Job:
         whole = np.vstack(
             [np.hstack(tiles[i : i + TILES]) for i in range(0, len(tiles), TILES)]
         )
-        small = cv2.resize(whole, (500, 375), interpolation=cv2.INTER_AREA)
-        for name, image, progressive in [
-            ("baseline", whole, 0),
-            ("progressive", whole, 1),
-            ("small", small, 0),
-        ]:
+        for name, progressive in [("baseline", 0), ("progressive", 1)]:
             cv2.imwrite(
                 str(listing.with_name(f"{name}.jpg")),
-                image,
+                whole,
                 [
                     cv2.IMWRITE_JPEG_QUALITY,
                     QUALITY,

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"image"
 	"image/jpeg"
+	"log"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -21,6 +22,7 @@ import (
 	"golang.org/x/image/draw"
 	"golang.org/x/image/math/f64"
 
+	"github.com/fishervec/fishervec/bench/internal/must"
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/builtin"
 	"github.com/fishervec/fishervec/internal/format/imagefile"
@@ -33,40 +35,25 @@ const (
 )
 
 func main() {
-	if err := run(context.Background(), os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "retrieval:", err)
-		os.Exit(1)
+	log.SetFlags(0)
+	if len(os.Args) < 2 {
+		log.Fatal("usage: retrieval PHOTOS [MODEL...]")
 	}
-}
-
-func run(ctx context.Context, args []string) error {
-	if len(args) == 0 {
-		return errors.New("usage: retrieval PHOTOS [MODEL...]")
-	}
-	photos, err := imagefile.List(args[:1])
-	if err != nil {
-		return err
-	}
-	dev, err := fv.Open(fv.Auto)
-	if err != nil {
-		return err
-	}
+	ctx, photos, models := context.Background(), must.Get(imagefile.List(os.Args[1:2])), os.Args[2:]
+	dev := must.Get(fv.Open(fv.Auto))
 	defer dev.Close()
-
-	models := args[1:]
 	if len(models) == 0 {
 		models = []string{"builtin"}
 	}
 	if models[0] == "duplicates" {
-		return measureDuplicates(ctx, dev, photos)
+		must.Do(measureDuplicates(ctx, dev, photos))
+		return
 	}
-	fmt.Printf("originals found first, of %d\n\n| descriptor | encoding | numbers | cropped | cropped and rotated |\n| --- | --- | --- | --- | --- |\n", len(photos))
+	fmt.Printf("originals found first, of %d\n\n", len(photos))
+	fmt.Println("| descriptor | encoding | numbers | cropped | cropped and rotated |\n| --- | --- | --- | --- | --- |")
 	for _, model := range models {
-		if err := compareEncodings(ctx, dev, model, photos); err != nil {
-			return err
-		}
+		compareEncodings(ctx, must.Get(load(dev, model)), photos)
 	}
-	return nil
 }
 
 func load(dev *fv.Device, model string) (*fv.Embedder, error) {
@@ -76,31 +63,18 @@ func load(dev *fv.Device, model string) (*fv.Embedder, error) {
 	return fv.LoadEmbedder(dev, model)
 }
 
-func compareEncodings(ctx context.Context, dev *fv.Device, model string, photos []string) error {
-	base, err := load(dev, model)
-	if err != nil {
-		return err
-	}
+func compareEncodings(ctx context.Context, base *fv.Embedder, photos []string) {
 	defer base.Close()
 	for _, method := range []fv.Method{fv.Fisher, fv.VLAD, fv.BagOfWords} {
 		encoding := base.Config().Encoding
 		encoding.Method, encoding.Intra = method, encoding.Intra && method != fv.BagOfWords
-		embedder, err := base.WithEncoding(encoding)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(report(ctx, embedder, photos), embedder.Close()); err != nil {
-			return err
-		}
+		report(ctx, must.Get(base.WithEncoding(encoding)), photos)
 	}
-	return nil
 }
 
-func report(ctx context.Context, embedder *fv.Embedder, photos []string) error {
-	originals, err := embedder.EmbedAll(ctx, fv.Files(photos...))
-	if err != nil {
-		return err
-	}
+func report(ctx context.Context, embedder *fv.Embedder, photos []string) {
+	defer embedder.Close()
+	originals := must.Get(embedder.EmbedAll(ctx, fv.Files(photos...)))
 	c := embedder.Config()
 	fmt.Printf("| %s | %s | %d |", c.Features.Descriptor, c.Encoding.Method, embedder.Dims())
 	for _, rotate := range []bool{false, true} {
@@ -112,25 +86,18 @@ func report(ctx context.Context, embedder *fv.Embedder, photos []string) error {
 			}}
 		}
 		found := 0
-		err := embedder.EmbedEach(ctx, queries, func(i int, query []float32, err error) error {
+		must.Do(embedder.EmbedEach(ctx, queries, func(i int, query []float32, err error) error {
 			if errors.Is(err, fv.ErrNoDescriptors) {
 				return nil // a miss
-			} else if err != nil {
-				return err
 			}
-			ranked, err := c.Encoding.Metric.Rank(query, originals)
-			if err == nil && ranked[0].Index == i {
+			if err == nil && must.Get(c.Encoding.Metric.Rank(query, originals))[0].Index == i {
 				found++
 			}
 			return err
-		})
-		if err != nil {
-			return err
-		}
+		}))
 		fmt.Printf(" %d |", found)
 	}
 	fmt.Println()
-	return nil
 }
 
 // alter crops a photo at a random place, rescales it and recompresses it. If
