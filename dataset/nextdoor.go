@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fishervec/fishervec/internal/format/filemark"
 	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/labels/locate"
 	"github.com/fishervec/fishervec/internal/labels/paths"
@@ -68,7 +69,7 @@ func neighbours(t source.Tree, labelled map[string]bool) (all []neighbour) {
 			ours, _ := images.Named(paths.TrimExt(file))
 			theirs, _ := beside.Named(paths.TrimExt(file))
 			isOurs := func(i int) bool {
-				return paths.IsSameFile(images.Paths[ours[0]], beside.Paths[i]) ||
+				return filemark.IsSame(images.Paths[ours[0]], beside.Paths[i]) ||
 					paths.SameBytes(images.Paths[ours[0]], beside.Paths[i])
 			}
 			switch {
@@ -83,7 +84,7 @@ func neighbours(t source.Tree, labelled map[string]bool) (all []neighbour) {
 		}
 	}
 	_, siblings := paths.Children(paths.Parent(t.Root))
-	for _, sibling := range seq.Filter(siblings, func(dir string) bool { return !paths.IsSameFile(dir, t.Root) }) {
+	for _, sibling := range seq.Filter(siblings, func(dir string) bool { return !filemark.IsSame(dir, t.Root) }) {
 		inside, _ := paths.Children(sibling)
 		add(sibling, ".xml", inside)
 		add(sibling, ".json", inside)

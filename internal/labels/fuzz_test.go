@@ -27,17 +27,21 @@ func requireSound(t *testing.T, l Image) {
 	}
 }
 
-// fuzzFormat starts from the format's files in testdata.
-func fuzzFormat(f *testing.F, format Format) {
-	files, err := filepath.Glob(filepath.Join("testdata", format.Traits().Name+"*"))
-	require.NoError(f, err)
-	require.NotEmpty(f, files)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
+// FuzzFormats starts from each format's files in testdata.
+func FuzzFormats(f *testing.F) {
+	formats := Formats("")
+	for i, format := range formats {
+		files, err := filepath.Glob(filepath.Join("testdata", format.Traits().Name+"*"))
 		require.NoError(f, err)
-		f.Add(text)
+		require.NotEmpty(f, files)
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			require.NoError(f, err)
+			f.Add(uint8(i), text)
+		}
 	}
-	f.Fuzz(func(t *testing.T, text []byte) {
+	f.Fuzz(func(t *testing.T, which uint8, text []byte) {
+		format := formats[int(which)%len(formats)]
 		format.Recognises(text)
 		if doc, err := format.Parse(text); err == nil {
 			for _, l := range doc.Images {
@@ -46,23 +50,3 @@ func fuzzFormat(f *testing.F, format Format) {
 		}
 	})
 }
-
-func FuzzVOC(f *testing.F) { fuzzFormat(f, VOC{}) }
-
-func FuzzCOCO(f *testing.F) { fuzzFormat(f, COCO{}) }
-
-func FuzzCVAT(f *testing.F) { fuzzFormat(f, CVAT{}) }
-
-func FuzzDlib(f *testing.F) { fuzzFormat(f, Dlib{}) }
-
-func FuzzLabelMe(f *testing.F) { fuzzFormat(f, LabelMe{}) }
-
-func FuzzLabelStudio(f *testing.F) { fuzzFormat(f, LabelStudio{}) }
-
-func FuzzCreateML(f *testing.F) { fuzzFormat(f, CreateML{}) }
-
-func FuzzVIA(f *testing.F) { fuzzFormat(f, VIA{}) }
-
-func FuzzCSV(f *testing.F) { fuzzFormat(f, CSV{}) }
-
-func FuzzKITTI(f *testing.F) { fuzzFormat(f, KITTI{}) }

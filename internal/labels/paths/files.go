@@ -37,13 +37,6 @@ func Children(dir string) (files, dirs []string) {
 	return files, dirs
 }
 
-// IsSameFile is true of two paths or links that lead to one file.
-func IsSameFile(a, b string) bool {
-	infoA, _ := os.Stat(a)
-	infoB, _ := os.Stat(b)
-	return os.SameFile(infoA, infoB)
-}
-
 // SameBytes is false if a file cannot be opened.
 func SameBytes(a, b string) bool {
 	var files [2]*os.File

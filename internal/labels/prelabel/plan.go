@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fishervec/fishervec/internal/format/filemark"
 	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/format/outfile"
 	"github.com/fishervec/fishervec/internal/labels/paths"
@@ -178,11 +179,11 @@ func (p planner) checkFiles() error {
 		}
 		other := others[paths.TrimExt(p.cwd.Absolute(file))]
 		switch owner, taken := owners[file]; {
-		case taken && paths.IsSameFile(owner, image):
+		case taken && filemark.IsSame(owner, image):
 			continue
 		case taken:
 			return fmt.Errorf("%s and %s would both be labelled as %s; rename one", owner, image, file)
-		case other != "" && !paths.IsSameFile(other, image) && !paths.SameBytes(other, image):
+		case other != "" && !filemark.IsSame(other, image) && !paths.SameBytes(other, image):
 			return fmt.Errorf("the labels of %s would be taken for those of %s; rename one, or name another folder",
 				image, other)
 		case p.format == asYOLO && paths.IsNamesFile(file):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fishervec/fishervec/internal/format/filemark"
 	"github.com/fishervec/fishervec/internal/format/splitname"
 	"github.com/fishervec/fishervec/internal/labels/parse"
 	"github.com/fishervec/fishervec/internal/labels/paths"
@@ -115,7 +116,7 @@ func (c Config) resolve(file string) (found map[string]string, originals []strin
 		}
 		if found[p] == "" {
 			found[p] = existing(p)
-		} else if !paths.IsSameFile(found[p], existing(p)) {
+		} else if !filemark.IsSame(found[p], existing(p)) {
 			originals = append(originals, p)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/gofont/goregular"
-	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
 
 	"github.com/fishervec/fishervec/internal/format/raster"
+	"github.com/fishervec/fishervec/internal/report/overlay"
 )
 
 const (
@@ -34,15 +34,8 @@ type Tile struct {
 }
 
 // Draw returns the sheet of one or more tiles.
-func Draw(tiles []Tile) (*image.RGBA, error) {
-	typeface, err := opentype.Parse(goregular.TTF)
-	if err != nil {
-		return nil, err
-	}
-	face, err := opentype.NewFace(typeface, &opentype.FaceOptions{Size: 14, DPI: 72, Hinting: font.HintingFull})
-	if err != nil {
-		return nil, err
-	}
+func Draw(tiles []Tile) *image.RGBA {
+	face := overlay.Face(goregular.TTF, 14, font.HintingFull)
 	defer face.Close()
 
 	columns := min(len(tiles), max(minColumns, int(math.Ceil(math.Sqrt(float64(len(tiles)))))))
@@ -55,7 +48,8 @@ func Draw(tiles []Tile) (*image.RGBA, error) {
 	for i, tile := range tiles {
 		frame := image.Rect(0, 0, Side, Side).Add(image.Pt(margin+i%columns*tileWidth, margin+i/columns*tileHeight))
 		if tile.Marked {
-			fill(image.Rect(0, 0, tileWidth, tileHeight).Add(frame.Min).Sub(image.Pt(margin/2, margin/2)), color.RGBA{0xff, 0xe9, 0xa8, 0xff})
+			fill(image.Rect(0, 0, tileWidth, tileHeight).Add(frame.Min).Sub(image.Pt(margin/2, margin/2)),
+				color.RGBA{0xff, 0xe9, 0xa8, 0xff})
 		}
 		fill(frame, color.Gray{0xee})
 		if tile.Image != nil {
@@ -64,11 +58,12 @@ func Draw(tiles []Tile) (*image.RGBA, error) {
 			draw.Draw(sheet, centred, thumbnail, image.Point{}, draw.Src)
 		}
 		for line, text := range []string{tile.Title, tile.Name} {
-			pen := font.Drawer{Dst: sheet, Src: image.Black, Face: face, Dot: fixed.P(frame.Min.X, frame.Max.Y+(line+1)*lineHeight)}
+			pen := font.Drawer{Dst: sheet, Src: image.Black, Face: face}
+			pen.Dot = fixed.P(frame.Min.X, frame.Max.Y+(line+1)*lineHeight)
 			pen.DrawString(shorten(face, text))
 		}
 	}
-	return sheet, nil
+	return sheet
 }
 
 // shorten keeps the end of a text, which is where paths differ.

@@ -12,10 +12,10 @@ import (
 )
 
 func TestTilesStayInTheirPlaces(t *testing.T) {
-	tiles := slices.Repeat([]Tile{{Image: image.NewGray(image.Rect(5, 5, 905, 305)), Title: "1", Name: strings.Repeat("long/", 40)}}, 7)
+	tile := Tile{Image: image.NewGray(image.Rect(5, 5, 905, 305)), Title: "1", Name: strings.Repeat("long/", 40)}
+	tiles := slices.Repeat([]Tile{tile}, 7)
 	tiles[2].Image = nil
-	sheet, err := Draw(tiles)
-	require.NoError(t, err)
+	sheet := Draw(tiles)
 	require.Equal(t, image.Pt(6*tileWidth+margin, 2*tileHeight+margin), sheet.Rect.Size())
 
 	grey := func(x, y int) uint8 { return color.GrayModel.Convert(sheet.At(x, y)).(color.Gray).Y }

@@ -25,10 +25,7 @@ func Write(kind outfile.Kind, path string, tiles []Tile) error {
 	if !CanWrite(path) {
 		return fmt.Errorf("%s: a sheet is a .png or .jpg file", path)
 	}
-	sheet, err := Draw(tiles)
-	if err != nil {
-		return err
-	}
+	sheet := Draw(tiles)
 	return kind.Write(path, func(w io.Writer) error {
 		if strings.EqualFold(filepath.Ext(path), ".png") {
 			return png.Encode(w, sheet)

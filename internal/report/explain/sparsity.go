@@ -78,7 +78,6 @@ func shortlist(candidates, kept []detector.Candidate, limit int) (listed []detec
 
 func chartSize() image.Point { return image.Pt(500, 340) }
 
-// evenAxis runs from 0 to end, with a label at each fifth.
 func (c *classJob) drawSparsity() error {
 	if c.thinned[0].objects == 0 {
 		if c.tally.objects > 0 {
@@ -92,12 +91,13 @@ func (c *classJob) drawSparsity() error {
 		c.out.PatchSparsity = append(c.out.PatchSparsity, SparsityPoint{share, ap})
 		points = append(points, figure.Point{X: 100 * share, Y: ap})
 	}
-	chart := figure.Axes{X: figure.EvenAxis("patches dropped from each window (%)", 100), Y: figure.EvenAxis("average precision", 1), Size: chartSize()}.
-		Lines(figure.Series{Points: points, Marked: true})
+	x, y := figure.EvenAxis("patches dropped from each window (%)", 100), figure.EvenAxis("average precision", 1)
+	chart := figure.Axes{X: x, Y: y, Size: chartSize()}.Lines(figure.Series{Points: points, Marked: true})
 	at := func(share float64) float64 { return points[slices.Index(droppedShares(), share)].Y }
 	return c.add("patch-sparsity", "Patch sparsity", chart, fmt.Sprintf(
 		"AP when each window loses its patches of smallest absolute score, and is pooled and scored again: "+
-			"%.3f with all, %.3f without 50%% and %.3f without 80%%. Where the line is flat, the dropped patches did not matter. "+
+			"%.3f with all, %.3f without 50%% and %.3f without 80%%. "+
+			"Where the line is flat, the dropped patches did not matter. "+
 			"It is measured on up to %d of the best windows in each of %d photos, so its start can differ from the class's AP.",
 		at(0), at(0.5), at(0.8), c.rescored(), min(len(c.set.Images), thinnedPhotos)))
 }

@@ -5,8 +5,9 @@ import (
 
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/gofont/goregular"
-	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
+
+	"github.com/fishervec/fishervec/internal/report/overlay"
 )
 
 const (
@@ -14,17 +15,7 @@ const (
 	lineHeight = 18
 )
 
-func newFace(size float64) font.Face {
-	typeface, err := opentype.Parse(goregular.TTF)
-	if err != nil {
-		panic(err) // the font is compiled in
-	}
-	face, err := opentype.NewFace(typeface, &opentype.FaceOptions{Size: size, DPI: 72})
-	if err != nil {
-		panic(err)
-	}
-	return face
-}
+func newFace(size float64) font.Face { return overlay.Face(goregular.TTF, size, font.HintingNone) }
 
 func textWidth(face font.Face, text string) int { return font.MeasureString(face, text).Ceil() }
 

@@ -31,7 +31,7 @@ func Draw(img image.Image, found []dataset.Detection) *image.RGBA {
 // Mark is Draw in place, on an image whose origin is zero.
 func Mark(out *image.RGBA, found []dataset.Detection) {
 	long := max(out.Rect.Dx(), out.Rect.Dy())
-	stroke, face := max(2, long/300), newFace(max(11, float64(long)/45))
+	stroke, face := max(2, long/300), Face(gomedium.TTF, max(11, float64(long)/45), font.HintingFull)
 	defer face.Close()
 
 	found = slices.Clone(found)
@@ -70,12 +70,13 @@ func Color(class string) color.RGBA {
 	return color.RGBA{uint8(c >> 16), uint8(c >> 8), uint8(c), 255}
 }
 
-func newFace(size float64) font.Face {
-	parsed, err := opentype.Parse(gomedium.TTF)
+// Face opens a font that is compiled in, at a size in pixels.
+func Face(ttf []byte, size float64, hinting font.Hinting) font.Face {
+	parsed, err := opentype.Parse(ttf)
 	if err != nil {
-		panic(err) // the font is compiled in
+		panic(err)
 	}
-	face, err := opentype.NewFace(parsed, &opentype.FaceOptions{Size: size, DPI: 72, Hinting: font.HintingFull})
+	face, err := opentype.NewFace(parsed, &opentype.FaceOptions{Size: size, DPI: 72, Hinting: hinting})
 	if err != nil {
 		panic(err)
 	}
