@@ -3,9 +3,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"image"
-	"log"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -56,7 +56,7 @@ func (b *bench) largeJPEG() {
 			milliseconds(b.huffmanFloor(bytes)), milliseconds(theirs.Seconds), times(theirs.Seconds/ours),
 			fmt.Sprintf("%g (%d)", difference, maxLevels))
 		if !(difference <= maxLevels) {
-			log.Fatal("the pixels differ from OpenCV's by more than the limit")
+			must.Do(errors.New("the pixels differ from OpenCV's by more than the limit"))
 		}
 	}
 }

@@ -50,7 +50,9 @@ func main() {
 	// So small an image takes no time to embed.
 	query := fv.Input{Image: image.NewGray(image.Rect(0, 0, 16, 16))}
 	search := func(in string) {
-		must.Do(exec.Command(command, "search", photo, "--in", in, "--device", "cpu", "--threads", "1").Run())
+		if err := exec.Command(command, "search", photo, "--in", in, "--device", "cpu", "--threads", "1").Run(); err != nil {
+			log.Fatalf("fv search in %s: %v", in, err)
+		}
 	}
 	best("index of 1,000,000: a query", runs, func() { must.Get(x.Search(ctx, query, index.SearchOptions{})) })
 	numpy(python, million+".npy")
