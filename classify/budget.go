@@ -50,7 +50,7 @@ func budgetFor(c Config, channels feature.Channels, all []Example, classes int) 
 	)
 	pixels := make(memory.Pixels, examples)
 	for i, e := range all {
-		file, _ := imagefile.FootprintOf(e.Path, imagefile.AtMost(c.MaxSide)) // One that cannot be read needs none.
+		file, _ := e.source().Footprint(imagefile.AtMost(c.MaxSide)) // One that cannot be read needs none.
 		pixels[i] = memory.Resident(file.Bytes)
 	}
 	largest, decoding := pixels.Largest()

@@ -50,7 +50,7 @@ func stripes(class string, random *rand.Rand) *image.RGBA {
 func painted(t *testing.T, seed uint64, each int) (examples []Example) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(seed, 0))
 	for i := range 4 * each {
-		e := Example{filepath.Join(dir, fmt.Sprint(i, ".png")), []string{"rising", "falling", "red", "green"}[i%4]}
+		e := Example{Path: filepath.Join(dir, fmt.Sprint(i, ".png")), Class: []string{"rising", "falling", "red", "green"}[i%4]}
 		var file bytes.Buffer
 		require.NoError(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&file, stripes(e.Class, random)))
 		require.NoError(t, os.WriteFile(e.Path, file.Bytes(), 0o666))
@@ -80,7 +80,7 @@ func TestTrainingFindsWhatTellsClassesApart(t *testing.T) {
 
 	c = kept(t)(Read(dev, &saved))
 	var warnings []error
-	e, err := c.Evaluate(t.Context(), append(painted(t, 2, 4), Example{examples[0].Path, "other"}), EvalConfig{OnWarning: func(err error) { warnings = append(warnings, err) }})
+	e, err := c.Evaluate(t.Context(), append(painted(t, 2, 4), Example{Path: examples[0].Path, Class: "other"}), EvalConfig{OnWarning: func(err error) { warnings = append(warnings, err) }})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"falling", "green", "red", "rising", "other"}, e.Classes)
 	assert.Equal(t, [][]int{{4, 0, 0, 0, 0}, {0, 4, 0, 0, 0}, {0, 0, 4, 0, 0}, {0, 0, 0, 4, 0}, {0, 0, 0, 1, 0}}, e.Confusion)
@@ -131,8 +131,8 @@ func TestTrainingRefuses(t *testing.T) {
 		config   Config
 	}{
 		"two or more classes":   {examples[:1], small},
-		"gone.png":              {append(examples[:2:2], Example{"gone.png", "rising"}), small},
-		`the class "lost"`:      {append(examples[:2:2], Example{"gone.png", "lost"}), skipping},
+		"gone.png":              {append(examples[:2:2], Example{Path: "gone.png", Class: "rising"}), small},
+		`the class "lost"`:      {append(examples[:2:2], Example{Path: "gone.png", Class: "lost"}), skipping},
 		"MiB of memory, and 80": {examples, Config{Memory: 80 << 20}},
 		"the cost":              {examples, Config{C: math.NaN()}},
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"math"
 	"slices"
 
@@ -42,6 +43,7 @@ type EvalConfig struct {
 // Evaluate classifies the examples.
 func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config EvalConfig) (Evaluation, error) {
 	e, sources := Evaluation{Classes: slices.Clone(c.settings.Classes), PerClass: map[string]float64{}}, make([]Source, len(examples))
+	examples = named(examples)
 	places := map[string]int{}
 	for i, class := range e.Classes {
 		places[class] = i
@@ -51,7 +53,8 @@ func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config Ev
 		if _, seen := places[example.Class]; !seen {
 			places[example.Class], e.Classes = len(e.Classes), append(e.Classes, example.Class)
 		}
-		sources[i], anyKnown = Source{Name: example.Path}, anyKnown || places[example.Class] < len(c.bias)
+		load := func() (image.Image, error) { return example.source().Open(c.decodedSide()) }
+		sources[i], anyKnown = Source{Name: example.Path, Image: load}, anyKnown || places[example.Class] < len(c.bias)
 	}
 	monitor := progress.NewMonitor(config.OnProgress, config.OnWarning)
 	if !anyKnown {
@@ -68,7 +71,7 @@ func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config Ev
 	step := monitor.Stage("classifying", len(sources))
 	err := c.ClassifyEach(ctx, slices.Values(sources), func(r Result, err error) error {
 		defer step()
-		class := examples[0].Class
+		class, source := examples[0].Class, examples[0].source()
 		examples = examples[1:]
 		if err != nil && config.OnSkip != nil {
 			config.OnSkip(err)
@@ -78,7 +81,7 @@ func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config Ev
 		}
 		best := r.Classes[0]
 		e.Images++
-		if c.trainedOn.Holds(r.Image) {
+		if source.IsIn(c.trainedOn) {
 			e.TrainedOn++
 		} else if best.Class == class {
 			unseenRight++

@@ -11,12 +11,30 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/format/splitname"
 )
 
-// Example is an image file and its class.
-type Example struct{ Path, Class string }
+// Example is an image and its class.
+type Example struct {
+	Path, Class string
+	// Content, unless nil, is read in place of a file. Path is then only its name in results and errors.
+	Content *dataset.Content `json:"-"`
+}
+
+func (e Example) source() imagefile.Source { return imagefile.Source{Path: e.Path, Content: e.Content} }
+
+// named gives a name to each image in memory that has none.
+func named(examples []Example) []Example {
+	examples = slices.Clone(examples)
+	for i, e := range examples {
+		if e.Content != nil {
+			examples[i].Path = cmp.Or(e.source().Name(), fmt.Sprint("example ", i))
+		}
+	}
+	return examples
+}
 
 // Folder is a dataset with a folder of images for each class, named after it.
 type Folder struct {
@@ -145,7 +163,7 @@ func (f *Folder) add(s splitFolder, spell func(string) string) error {
 		class := spell(c.name)
 		for _, path := range files {
 			if imagefile.IsImage(path) {
-				f.Examples = append(f.Examples, Example{path, class})
+				f.Examples = append(f.Examples, Example{Path: path, Class: class})
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func arbitrary(t *testing.T, images int) (examples []Example) {
 		for n, level := range []png.CompressionLevel{png.BestSpeed, png.BestSpeed, png.NoCompression} {
 			var file bytes.Buffer
 			require.NoError(t, (&png.Encoder{CompressionLevel: level}).Encode(&file, img))
-			e := Example{filepath.Join(dir, fmt.Sprint(i, "-", n, ".png")), fmt.Sprint(i % 2)}
+			e := Example{Path: filepath.Join(dir, fmt.Sprint(i, "-", n, ".png")), Class: fmt.Sprint(i % 2)}
 			require.NoError(t, os.WriteFile(e.Path, append(file.Bytes(), make([]byte, n/2)...), 0o666))
 			examples = append(examples, e)
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/format/copies"
 	"github.com/fishervec/fishervec/internal/format/filemark"
-	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/learn/multiclass"
 	"github.com/fishervec/fishervec/internal/learn/svm"
 )
@@ -33,7 +32,7 @@ func Train(ctx context.Context, dev *fv.Device, examples []Example, c Config) (*
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	return newTraining(device, c).run(ctx, examples)
+	return newTraining(device, c).run(ctx, named(examples))
 }
 
 type training struct {
@@ -122,7 +121,7 @@ func (t *training) encodeAll(ctx context.Context, examples []Example) error {
 	err := parallel.Ordered(ctx, t.device.Pool(), len(examples), func(i int) (r result) {
 		path := examples[i].Path
 		defer t.budget.Take(i)()
-		img, err := imagefile.OpenReduced(path, t.decodedSide())
+		img, err := examples[i].source().Open(t.decodedSide())
 		if err != nil {
 			return result{unusable: err}
 		}
@@ -132,7 +131,7 @@ func (t *training) encodeAll(ctx context.Context, examples []Example) error {
 		} else if err != nil {
 			return result{err: err}
 		}
-		mark, err := filemark.Of(path)
+		mark, err := examples[i].source().Mark()
 		seen := copies.Classified{Mark: mark, Sketch: copies.SketchOf(views[0].img)}
 		return result{record: t.store.record(t.encode(views, parts)), seen: seen, unusable: err}
 	}, func(i int, r result) error {

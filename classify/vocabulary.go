@@ -10,7 +10,6 @@ import (
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/parallel"
 	"github.com/fishervec/fishervec/internal/feature"
-	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/learn/gmm"
 )
 
@@ -75,7 +74,7 @@ func (t *training) sampleDescriptors(
 	err = parallel.Ordered(ctx, t.device.Pool(), len(chosen), func(i int) (r result) {
 		path := examples[chosen[i]].Path
 		defer t.budget.Take(chosen[i])()
-		img, err := imagefile.OpenReduced(path, t.decodedSide())
+		img, err := examples[chosen[i]].source().Open(t.decodedSide())
 		if err != nil {
 			return result{unusable: err}
 		}

@@ -29,9 +29,9 @@ type Box = geom.Box
 func BoxOf(r image.Rectangle) Box { return geom.BoxOf(r) }
 
 // Set is a list of labelled images. Open reads one. To make one by hand, fill
-// in Classes and each image's Path and Objects.
+// in each image's Objects, and its Path or Content.
 type Set struct {
-	Classes []string // those that have an object in Images
+	Classes []string // those that have an object in Images; a set made by hand may leave it empty
 	Images  []Image
 
 	Problems []Problem // what Open mended or left out, for the user to see; the worst first
@@ -54,7 +54,8 @@ type Set struct {
 // over it: the images, label files, lists, class names and configuration of its
 // dataset, in every split.
 func (s *Set) Files() []string {
-	return seq.Distinct(append(seq.Map(s.Images, func(im Image) string { return im.Path }), s.files...))
+	files := seq.Filter(s.Images, func(im Image) bool { return im.Content == nil })
+	return seq.Distinct(append(seq.Map(files, func(im Image) string { return im.Path }), s.files...))
 }
 
 // Image is one labelled picture. Without objects it is a negative example.
@@ -63,6 +64,8 @@ type Image struct {
 	Path          string
 	Width, Height int // upright; 0 if unknown
 	Objects       []Object
+	// Content, unless nil, is read in place of a file. Path is then only its name in results and errors.
+	Content *Content `json:"-"`
 
 	cocoID  parse.ID
 	failure error // why the file and its boxes cannot be used
@@ -103,13 +106,13 @@ func (im Image) LoadReduced(side func(size image.Point) int) (image.Image, error
 	if im.failure != nil {
 		return nil, im.failure
 	}
-	pixels, err := imagefile.OpenReduced(im.Path, side)
+	pixels, err := im.source().Open(side)
 	if err != nil {
 		return nil, err
 	}
 	if size := pixels.Bounds().Size(); im.Width > 0 && im.Height > 0 && size != image.Pt(im.Width, im.Height) {
 		return nil, fmt.Errorf("%s: the image is %d×%d, but its boxes are for %d×%d",
-			im.Path, size.X, size.Y, im.Width, im.Height)
+			im.source().Name(), size.X, size.Y, im.Width, im.Height)
 	}
 	return pixels, nil
 }
@@ -132,6 +135,15 @@ func DecodeImage(r io.Reader) (image.Image, error) { return imagefile.Decode(r) 
 func (s *Set) Originals() []int {
 	return copies.AmongBoxed(seq.Map(s.Images, func(im Image) copies.Boxed {
 		objects := seq.Map(im.Objects, func(o Object) labels.Object { return labels.Object(o) })
-		return (&labels.Image{Size: image.Pt(im.Width, im.Height), Objects: objects}).Boxed(im.Path)
+		labelled := labels.Image{Size: image.Pt(im.Width, im.Height), Objects: objects}
+		if im.Content != nil && im.Width*im.Height == 0 {
+			var err error
+			if labelled.Size, err = im.source().Size(); err != nil {
+				return copies.Boxed{Content: im.Content}
+			}
+		}
+		boxed := labelled.Boxed(im.Path)
+		boxed.Content = im.Content
+		return boxed
 	}))
 }

@@ -63,6 +63,8 @@ func (s *Set) mergeImages(sets []*Set) (found problem.List) {
 		for _, im := range set.Images {
 			file := cwd.Absolute(im.Path)
 			switch first, again := firsts[file]; {
+			case im.Content != nil: // Its path is only a name.
+				s.Images = append(s.Images, im)
 			case set.reserved != nil && s.reserved[file]:
 			case !again || first.set == i:
 				firsts[file], s.Images = origin{i, im.Objects}, append(s.Images, im)

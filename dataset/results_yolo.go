@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/geom"
 	"github.com/fishervec/fishervec/internal/labels/parse"
 	"github.com/fishervec/fishervec/internal/labels/paths"
@@ -55,8 +54,8 @@ func (c *collector) addYOLO(file, name string, classes yolo.Classes, layout yolo
 	}
 	im := c.set.Images[image]
 	if im.Width == 0 { // the objects of an image that cannot be read count as missed
-		header, _ := imagefile.ReadHeader(im.Path)
-		im.Width, im.Height = header.Size.X, header.Size.Y
+		size, _ := im.source().Size()
+		im.Width, im.Height = size.X, size.Y
 	}
 	var detections []Detection
 	for _, row := range rows {

@@ -85,7 +85,7 @@ func Analyze(ctx context.Context, set *dataset.Set, found [][]dataset.Detection,
 	if len(found) != len(set.Images) {
 		return Analysis{}, fmt.Errorf("there are detections for %d images, and the set has %d", len(found), len(set.Images))
 	}
-	return c.analyze(ctx, set, found, func(string) float64 { return DefaultThreshold }, nil)
+	return c.analyze(ctx, completed(set), found, func(string) float64 { return DefaultThreshold }, nil)
 }
 
 // Analyze runs the detector on a set and analyses it, on the classes that both have.
@@ -93,6 +93,7 @@ func (d *Detector) Analyze(ctx context.Context, set *dataset.Set, c AnalysisConf
 	if err := cmp.Or(Options{}.Validate(d), c.check(set)); err != nil {
 		return Analysis{}, err
 	}
+	set = completed(set)
 	shared, found, err := d.detectForEvaluation(ctx, set, c.EvalConfig)
 	if err != nil {
 		return Analysis{}, err

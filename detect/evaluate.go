@@ -12,6 +12,7 @@ import (
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/compute/progress"
 	"github.com/fishervec/fishervec/internal/detector/metric"
+	"github.com/fishervec/fishervec/internal/detector/training"
 	"github.com/fishervec/fishervec/internal/labels/seq"
 )
 
@@ -101,7 +102,7 @@ func (d *Detector) countTrainedOn(ctx context.Context, set *dataset.Set, onWarni
 	}
 	var count atomic.Int64
 	err := d.core.Device().Pool().Try(ctx, len(set.Images), func(i int) error {
-		if d.WasTrainedOn(set.Images[i].Path) {
+		if training.SourceOf(set.Images[i]).IsIn(d.core.Model().Provenance.Images) {
 			count.Add(1)
 		}
 		return nil

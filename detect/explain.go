@@ -105,7 +105,7 @@ func (d *Detector) WriteReport(ctx context.Context, set *dataset.Set, dir string
 	if err := cmp.Or(checkSet(set), d.core.Err()); err != nil {
 		return Evaluation{}, err
 	}
-	r, err := explain.Write(ctx, d.core, set, dir, explain.Options{
+	r, err := explain.Write(ctx, d.core, completed(set), dir, explain.Options{
 		Threshold: DefaultThreshold, Rescored: c.Rescored, Compare: c.Compare, PruneOn: c.PruneOn,
 		Overwrite: c.Overwrite, Options: c.options(nil),
 	})

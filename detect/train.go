@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/fv"
@@ -39,7 +41,26 @@ func checkSet(set *dataset.Set) error {
 	return nil
 }
 
-// Train learns a detector for set.Classes. Objects of other classes are background.
+// completed returns a set with what one made by hand may lack: its classes, and names for images in memory.
+func completed(set *dataset.Set) *dataset.Set {
+	whole, used := *set, map[string]bool{}
+	whole.Images = slices.Clone(set.Images)
+	for i, im := range set.Images {
+		if im.Content != nil {
+			whole.Images[i].Path = cmp.Or(training.SourceOf(im).Name(), im.ID, fmt.Sprint("image ", i))
+		}
+		for _, object := range im.Objects {
+			used[object.Class] = true
+		}
+	}
+	if len(set.Classes) == 0 {
+		whole.Classes = slices.Sorted(maps.Keys(used))
+	}
+	return &whole
+}
+
+// Train learns a detector for set.Classes, or if that is empty for every class of its objects.
+// Objects of other classes are background.
 func Train(ctx context.Context, dev *fv.Device, set *dataset.Set, c Config) (*Detector, error) {
 	device, deviceErr := feature.DeviceOf(dev)
 	plan, err := c.plan()
@@ -55,7 +76,7 @@ func Advise(set *dataset.Set, c Config) ([]string, error) {
 	if err := cmp.Or(checkSet(set), err); err != nil {
 		return nil, err
 	}
-	return training.Advise(set, plan), nil
+	return training.Advise(completed(set), plan), nil
 }
 
 // Prune returns a detector that uses only the share keep of the (cell,
@@ -79,7 +100,7 @@ func train(ctx context.Context, dev *feature.Device, set *dataset.Set, o trainin
 		defer os.RemoveAll(dir)
 		o.WorkDir = dir
 	}
-	job, err := training.New(dev, set, o)
+	job, err := training.New(dev, completed(set), o)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +130,7 @@ func NewJob(ctx context.Context, dev *fv.Device, set *dataset.Set, c Config) (*J
 	if c.WorkDir == "" {
 		return nil, errors.New("a training in shards needs a work folder")
 	}
-	job, err := training.New(device, set, c.options(plan))
+	job, err := training.New(device, completed(set), c.options(plan))
 	if err != nil {
 		return nil, err
 	}

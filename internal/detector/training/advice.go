@@ -8,7 +8,6 @@ import (
 
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/detector"
-	"github.com/fishervec/fishervec/internal/format/imagefile"
 )
 
 // From these on, a user is warned.
@@ -39,7 +38,7 @@ func Advise(set *dataset.Set, plan *Plan) []string {
 	sizes := make([]image.Point, len(set.Images))
 	for i, im := range set.Images {
 		if sizes[i] = image.Pt(im.Width, im.Height); im.Width == 0 || im.Height == 0 {
-			sizes[i].X, sizes[i].Y, _ = imagefile.Size(im.Path) // Training reports an image that cannot be read.
+			sizes[i], _ = SourceOf(im).Size() // Training reports an image that cannot be read.
 		}
 	}
 	classes := sightings(set.Images, sizes, set.Classes)

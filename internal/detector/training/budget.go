@@ -9,7 +9,6 @@ import (
 
 	"github.com/fishervec/fishervec/internal/compute/memory"
 	"github.com/fishervec/fishervec/internal/detector"
-	"github.com/fishervec/fishervec/internal/format/imagefile"
 )
 
 const (
@@ -94,7 +93,7 @@ func (j *Job) fitBudget(ctx context.Context, plan *Plan, images []int) error {
 			return err
 		}
 		im := j.images[i]
-		file, err := imagefile.FootprintOf(im.Path, plan.DecodedSide(0))
+		file, err := SourceOf(im).Footprint(plan.DecodedSide(0))
 		if err != nil {
 			continue // The pass that meets it says why.
 		}
@@ -124,7 +123,7 @@ func (j *Job) planBudget(ctx context.Context) error {
 			return err
 		}
 		all[i] = i
-		sizes[i].X, sizes[i].Y, _ = imagefile.Size(im.Path) // The pass that meets it says why not.
+		sizes[i], _ = SourceOf(im).Size() // The pass that meets it says why not.
 	}
 	deciding := j.Plan.takeCensus(sightings(j.images, sizes, j.classes), len(j.images)).Deciding
 	if len(deciding) == 0 {

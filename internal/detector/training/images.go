@@ -11,7 +11,6 @@ import (
 	"image"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -56,7 +55,7 @@ func (j *Job) checkImages(ctx context.Context) error {
 	err := j.device.Pool().Try(ctx, len(j.images), func(i int) (err error) {
 		defer step()
 		// A file that is gone or forbidden is left out of this run. With it back, there is another run.
-		digests[i], err = digestFile(j.images[i].Path)
+		digests[i], err = digestImage(j.images[i])
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			j.warn(i, err)
 			return nil
@@ -79,17 +78,17 @@ func (j *Job) checkImages(ctx context.Context) error {
 	})
 }
 
-func digestFile(path string) (string, error) {
-	file, err := os.Open(path)
+// SourceOf is where an image is read from: its Path need not be a file's.
+func SourceOf(im dataset.Image) imagefile.Source {
+	return imagefile.Source{Path: im.Path, Content: im.Content}
+}
+
+func digestImage(im dataset.Image) (string, error) {
+	sum, err := SourceOf(im).Digest()
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
-	}
-	return digest(hash.Sum(nil)), nil
+	return digest(sum), nil
 }
 
 // readImage calls read on one of the run's images. It is usable unless its
@@ -101,7 +100,7 @@ func (j *Job) readImage(index int, read func(dataset.Image) error) (usable bool,
 		return false, nil
 	}
 	readErr := read(im)
-	now, err := digestFile(im.Path)
+	now, err := digestImage(im)
 	switch {
 	case err != nil:
 		return false, err
@@ -117,7 +116,7 @@ func (j *Job) readImage(index int, read func(dataset.Image) error) (usable bool,
 
 func (j *Job) imageSize(index int) (size image.Point, usable bool, err error) {
 	usable, err = j.readImage(index, func(im dataset.Image) (err error) {
-		size.X, size.Y, err = imagefile.Size(im.Path)
+		size, err = SourceOf(im).Size()
 		return err
 	})
 	return size, usable, err

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/fishervec/fishervec/internal/format/filemark"
+	"github.com/fishervec/fishervec/internal/format/imagefile"
 )
 
 const (
@@ -47,13 +48,38 @@ func AmongClassified(images []Classified) []int {
 type Boxed struct {
 	Path   string
 	Xs, Ys []float64
+	// Content, unless nil, stands in for the file.
+	Content *imagefile.Content
+}
+
+func (b Boxed) source() imagefile.Source { return imagefile.Source{Path: b.Path, Content: b.Content} }
+
+// sameBytes reads every image only if some are not files.
+func sameBytes(images []Boxed) []int {
+	paths := make([]string, len(images))
+	for i, im := range images {
+		paths[i] = im.Path
+	}
+	if !slices.ContainsFunc(images, func(im Boxed) bool { return im.Content != nil }) {
+		return filemark.Originals(paths)
+	}
+	originals, firsts := make([]int, len(images)), map[filemark.Mark]int{}
+	for i, im := range images {
+		mark, err := im.source().Mark()
+		if first, seen := firsts[mark]; seen && err == nil {
+			originals[i] = first
+		} else {
+			originals[i], firsts[mark] = i, i
+		}
+	}
+	return originals
 }
 
 // AmongBoxed decodes only images that have another's boxes, so most sets cost it little. One with no box goes by its bytes.
 func AmongBoxed(images []Boxed) []int {
-	paths, keys, edges := make([]string, len(images)), make([]float64, len(images)), make([][]float64, len(images))
+	keys, edges := make([]float64, len(images)), make([][]float64, len(images))
 	for i, im := range images {
-		paths[i], edges[i] = im.Path, slices.Concat(im.Xs, im.Ys)
+		edges[i] = slices.Concat(im.Xs, im.Ys)
 		keys[i] = float64(len(edges[i]))
 		for _, edge := range edges[i] {
 			keys[i] += edge / float64(len(edges[i]))
@@ -62,12 +88,12 @@ func AmongBoxed(images []Boxed) []int {
 	sketches := make([]*Sketch, len(images))
 	sketch := func(i int) *Sketch {
 		if sketches[i] == nil {
-			sketches[i] = sketchFile(paths[i])
+			sketches[i] = sketchSource(images[i].source())
 		}
 		return sketches[i]
 	}
 	near := func(a, b float64) bool { return math.Abs(a-b) <= edgeSlack }
-	originals := filemark.Originals(paths)
+	originals := sameBytes(images)
 	groups := lookAlikes(originals, keys, edgeSlack, func(a, b int) bool {
 		return len(edges[a]) > 0 && slices.EqualFunc(edges[a], edges[b], near) && sketch(a).matches(sketch(b))
 	})

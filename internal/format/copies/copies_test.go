@@ -48,14 +48,14 @@ func classified(t *testing.T, paths ...string) (images []Classified) {
 	for _, path := range paths {
 		mark, err := filemark.Of(path)
 		require.NoError(t, err)
-		images = append(images, Classified{Mark: mark, Sketch: *sketchFile(path)})
+		images = append(images, Classified{Mark: mark, Sketch: *sketchSource(imagefile.Source{Path: path})})
 	}
 	return images
 }
 
 func boxed(paths ...string) (images []Boxed) {
 	for _, path := range paths {
-		images = append(images, Boxed{path, []float64{0.1, 0.5}, []float64{0.2, 0.9}})
+		images = append(images, Boxed{Path: path, Xs: []float64{0.1, 0.5}, Ys: []float64{0.2, 0.9}})
 	}
 	return images
 }

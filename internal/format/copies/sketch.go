@@ -30,9 +30,9 @@ func SketchOf(img image.Image) (s Sketch) {
 	return s
 }
 
-// sketchFile gives a file that cannot be read a blank sketch, which matches none.
-func sketchFile(path string) *Sketch {
-	img, err := imagefile.OpenReduced(path, imagefile.AtMost(decodedSide))
+// sketchSource gives a file that cannot be read a blank sketch, which matches none.
+func sketchSource(s imagefile.Source) *Sketch {
+	img, err := s.Open(imagefile.AtMost(decodedSide))
 	if err != nil {
 		return &Sketch{}
 	}

@@ -54,6 +54,11 @@ func (s Set) Holds(path string) bool {
 		return false
 	}
 	mark, err := Of(path)
+	return err == nil && s.Has(mark)
+}
+
+// Has says whether a mark is in the set.
+func (s Set) Has(mark Mark) bool {
 	_, found := slices.BinarySearchFunc(s, mark, compare)
-	return found && err == nil
+	return found
 }
