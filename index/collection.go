@@ -91,19 +91,19 @@ func (c *Collection) Search(ctx context.Context, query fv.Input, o SearchOptions
 		}
 		all, first := newScan(), 0
 		for _, stored := range c.matrices {
-			if err := stored.scan(ctx, c.device.Pool(), all, newScan, first); err != nil {
+			if err := stored.scan(ctx, c.device.Pool(), all, newScan, first, o.Filter); err != nil {
 				return nil, fmt.Errorf("%s: %w", stored.path, err)
 			}
 			first += len(stored.names)
 		}
-		if err := c.scanFiles(ctx, all, first, o.Monitor); err != nil {
+		if err := c.scanFiles(ctx, all, first, o); err != nil {
 			return nil, err
 		}
 		var matches []Match
 		for _, item := range all.Closest() {
 			matches = append(matches, c.match(item))
 		}
-		if len(matches) == 0 {
+		if len(matches) == 0 && o.Filter == nil {
 			return nil, fmt.Errorf("there is nothing to search in %s", strings.Join(c.places, ", "))
 		}
 		return matches, nil
@@ -111,15 +111,15 @@ func (c *Collection) Search(ctx context.Context, query fv.Input, o SearchOptions
 }
 
 // scanFiles numbers the files from first.
-func (c *Collection) scanFiles(ctx context.Context, scan *nearest.Scan, first int, m Monitor) error {
+func (c *Collection) scanFiles(ctx context.Context, scan *nearest.Scan, first int, o SearchOptions) error {
 	add := func(i int, vector []float32, _ error) error {
-		if vector == nil {
+		if vector == nil || !o.allows(c.files[i]) {
 			return nil
 		}
 		return scan.Add(first+i, vector)
 	}
 	if c.vectors == nil {
-		return m.embedFiles(ctx, c.embedder, c.files, add)
+		return o.embedFiles(ctx, c.embedder, c.files, add)
 	}
 	for i, vector := range c.vectors {
 		if err := add(i, vector, nil); err != nil {

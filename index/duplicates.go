@@ -3,7 +3,10 @@ package index
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+
+	"github.com/fishervec/fishervec/internal/format/indexfile"
 )
 
 // Member is an image in a group of copies.
@@ -34,13 +37,21 @@ const (
 // suspects, and each other member was compared with the first pixel by pixel, on every page.
 // A file is one image whatever its paths, and those in recycle bins and snapshots are left out.
 func (x *Index) Copies(ctx context.Context, m Monitor) ([][]Member, error) {
-	if err := x.enter(); err != nil {
+	v, err := x.enter(ctx)
+	if err != nil {
 		return nil, err
 	}
 	defer x.mu.RUnlock()
+	return v.copies(ctx, m)
+}
+
+func (x *view) copies(ctx context.Context, m Monitor) ([][]Member, error) {
 	images, err := x.allImages()
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(images, func(im indexfile.Image) bool { return im.ID != "" }) {
+		m.warn(errors.New("the images that were added under an id have no file to compare, and are left out"))
 	}
 	neighbours, err := x.neighbours(ctx, m)
 	if err != nil {

@@ -28,11 +28,16 @@ type EvalOptions struct {
 
 // Evaluate takes each folder under dir as a group, and queries the whole index with
 // every image that has company in its own. The images must be in the index.
-func (x *Index) Evaluate(ctx context.Context, dir string, o EvalOptions) (e Evaluation, err error) {
-	if err := x.enter(); err != nil {
-		return e, err
+func (x *Index) Evaluate(ctx context.Context, dir string, o EvalOptions) (Evaluation, error) {
+	v, err := x.enter(ctx)
+	if err != nil {
+		return Evaluation{}, err
 	}
 	defer x.mu.RUnlock()
+	return v.evaluate(ctx, dir, o)
+}
+
+func (x *view) evaluate(ctx context.Context, dir string, o EvalOptions) (e Evaluation, err error) {
 	images, err := x.allImages()
 	if err != nil {
 		return e, err
@@ -54,7 +59,7 @@ func (x *Index) Evaluate(ctx context.Context, dir string, o EvalOptions) (e Eval
 	return Evaluation{len(queries), e.MAP / n, e.Top1 / n, e.NS / n}, nil
 }
 
-func (x *Index) queriesIn(ctx context.Context, dir string, images []indexfile.Image, m Monitor) (queries []int, err error) {
+func (x *view) queriesIn(ctx context.Context, dir string, images []indexfile.Image, m Monitor) (queries []int, err error) {
 	paths, err := imagefile.ListAndWarn([]string{dir}, m.warn)
 	if err != nil {
 		return nil, err
@@ -97,11 +102,11 @@ func (x *Index) queriesIn(ctx context.Context, dir string, images []indexfile.Im
 }
 
 // ranking orders the whole index by likeness to one of its rows.
-func (x *Index) ranking(ctx context.Context, row int, images []indexfile.Image, o EvalOptions) ([]Match, error) {
-	items, err := x.closest(ctx, x.vector(row), x.rows)
+func (x *view) ranking(ctx context.Context, row int, images []indexfile.Image, o EvalOptions) ([]Match, error) {
+	items, err := x.closest(ctx, x.vector(row), x.rows, nil)
 	matches := make([]Match, len(items))
 	for i, item := range items {
-		matches[i] = Match{Image: images[item.Index].Path, Score: item.Score}
+		matches[i] = Match{Image: images[item.Index].Path, Score: item.Score, hasID: images[item.Index].ID != ""}
 	}
 	if err != nil || !o.Rerank {
 		return matches, err

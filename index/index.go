@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/feature"
@@ -18,40 +22,90 @@ import (
 
 // Index is images' vectors, ready for queries. It is safe for concurrent use.
 type Index struct {
-	device   *feature.Device
-	embedder *fv.Embedder
-	here     string // the working folder
-	photos   *photos
+	*tools
+	latest atomic.Pointer[view]
 
-	rows, dims, blockRows int
-	blocks                [][]int8
-	file                  *indexfile.Reader // or nil, with images
-	images                []indexfile.Image
+	path             string  // absolute, of the file that it follows; or empty
+	monitor          Monitor // for what happens to that file
+	reading, writing *semaphore.Weighted
+	mapped           *indexfile.Reader // or nil
 
-	verdicts memo[judged, bool]
-	listings memo[listed, listing]
-
-	mu     sync.RWMutex // calls hold it, since blocks lie in the file's mapping
+	mu     sync.RWMutex // calls hold it, so that Close waits for them
 	closed bool
 }
 
 // IsFile says whether a path is named like an index, or is a file that starts like one.
 func IsFile(path string) bool { return indexfile.Is(path) }
 
-// Open reads an index file. It waits while an update commits, and updates wait until the index is closed.
+// Open reads an index file into memory, and keeps no lock on it. The index can be changed while it is open, by
+// [Index.Add] and [Index.Remove], by [Update] or by another program, and each call sees every change that has finished.
+// Until it is closed, m.OnWarning is told of trouble with the file, from any goroutine that makes a call.
 func Open(ctx context.Context, dev *fv.Device, path string, m Monitor) (*Index, error) {
+	x, err := openFile(ctx, dev, path, m)
+	if err != nil {
+		return nil, err
+	}
+	contents, err := x.mapped.Copy(ctx, x.device.Pool(), nil)
+	err, x.mapped = errors.Join(err, x.mapped.Close()), nil
+	if err != nil {
+		return nil, errors.Join(err, x.Close())
+	}
+	x.path, x.monitor = imageAt(x.here, path).Path, m
+	x.reading, x.writing = semaphore.NewWeighted(1), semaphore.NewWeighted(1)
+	x.latest.Store(x.viewOf(contents))
+	return x, nil
+}
+
+// OpenOrCreate is [Open], and first makes an empty index if there is none at path. The embedder
+// is a new index's model, and must be an existing one's. If it is nil, a new index has [DefaultEmbedder].
+func OpenOrCreate(ctx context.Context, dev *fv.Device, path string, e *fv.Embedder, m Monitor) (*Index, error) {
+	old, _ := os.Stat(path)
+	x, err := Open(ctx, dev, path, m)
+	if err != nil {
+		u := &update{UpdateOptions: UpdateOptions{Embedder: e, Monitor: m}, path: path}
+		err := u.checkReplaceable(old, err, nil)
+		if err == nil {
+			err = u.create(ctx, dev, nil, old)
+		}
+		if err == nil {
+			x, err = Open(ctx, dev, path, m)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := checkSameModel(e, path, x.latest.Load().contents.Model); err != nil {
+		return nil, errors.Join(err, x.Close())
+	}
+	return x, nil
+}
+
+// OpenMapped is [Open] for a few queries. It copies nothing, so it is quick and takes
+// little memory. The index cannot be changed, and all writers wait until it is closed.
+func OpenMapped(ctx context.Context, dev *fv.Device, path string, m Monitor) (*Index, error) {
+	x, err := openFile(ctx, dev, path, m)
+	if err != nil {
+		return nil, err
+	}
+	r := x.mapped
+	blocks, err := r.Blocks(ctx, x.device.Pool())
+	if err != nil {
+		return nil, errors.Join(err, x.Close())
+	}
+	x.latest.Store(&view{tools: x.tools, rows: r.Rows, dims: r.Dims, blockRows: r.BlockRows, blocks: blocks, file: r})
+	return x, nil
+}
+
+// openFile returns an index that has its file and its embedder, and no view yet.
+func openFile(ctx context.Context, dev *fv.Device, path string, m Monitor) (*Index, error) {
 	x, err := newIndex(dev)
 	if err != nil {
 		return nil, err
 	}
-	if x.file, err = indexfile.Open(ctx, path, m.OnWarning); err != nil {
+	if x.mapped, err = indexfile.Open(ctx, path, m.OnWarning); err != nil {
 		return nil, err
 	}
-	x.rows, x.dims, x.blockRows = x.file.Rows, x.file.Dims, x.file.BlockRows
-	if x.embedder, err = embedderOf(dev, path, x.file); err == nil {
-		x.blocks, err = x.file.Blocks(ctx, x.device.Pool())
-	}
-	if err != nil {
+	if x.embedder, err = embedderOf(dev, path, x.mapped); err != nil {
 		return nil, errors.Join(err, x.Close())
 	}
 	return x, nil
@@ -63,7 +117,7 @@ func newIndex(dev *fv.Device) (*Index, error) {
 		return nil, err
 	}
 	here, err := indexfile.WorkingFolder()
-	return &Index{device: device, here: here, photos: newPhotos(device)}, err
+	return &Index{tools: &tools{device: device, here: here, photos: newPhotos(device)}}, err
 }
 
 func embedderOf(dev *fv.Device, path string, r *indexfile.Reader) (*fv.Embedder, error) {
@@ -106,17 +160,19 @@ func Build(ctx context.Context, dev *fv.Device, sources []string, m Monitor) (*I
 		return nil, err
 	}
 	var vectors []int8
+	v := &view{tools: x.tools}
 	err = m.embedSources(ctx, x.embedder, files, func(im indexfile.Image, vector []float32, failure error) error {
 		if failure == nil {
-			x.images, vectors = append(x.images, im), append(vectors, toBytes(vector)...)
+			v.images, vectors = append(v.images, im), append(vectors, toBytes(vector)...)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, errors.Join(err, x.Close())
 	}
-	x.rows, x.dims, x.blockRows = len(x.images), x.embedder.Dims(), indexfile.BlockRows(x.embedder.Dims())
-	x.blocks = slices.Collect(slices.Chunk(vectors, x.blockRows*x.dims))
+	v.rows, v.dims, v.blockRows = len(v.images), x.embedder.Dims(), indexfile.BlockRows(x.embedder.Dims())
+	v.blocks = slices.Collect(slices.Chunk(vectors, v.blockRows*v.dims))
+	x.latest.Store(v)
 	return x, nil
 }
 
@@ -131,14 +187,14 @@ func (x *Index) Close() (err error) {
 	if x.embedder != nil {
 		err = x.embedder.Close()
 	}
-	if x.file != nil {
-		err = cmp.Or(err, x.file.Close())
+	if x.mapped != nil {
+		err = cmp.Or(err, x.mapped.Close())
 	}
 	return err
 }
 
-// enter starts a call, which ends with x.mu.RUnlock.
-func (x *Index) enter() error {
+// begin starts a call, which ends with x.mu.RUnlock.
+func (x *Index) begin() error {
 	if x.mu.RLock(); x.closed {
 		x.mu.RUnlock()
 		return fmt.Errorf("the index: %w", fv.ErrClosed)
@@ -146,42 +202,51 @@ func (x *Index) enter() error {
 	return nil
 }
 
+// enter is begin for a call that reads the rows.
+func (x *Index) enter(ctx context.Context) (*view, error) {
+	if err := x.begin(); err != nil {
+		return nil, err
+	}
+	v, err := x.current(ctx)
+	if err != nil {
+		x.mu.RUnlock()
+	}
+	return v, err
+}
+
 // Len is the number of images.
-func (x *Index) Len() int { return x.rows }
+func (x *Index) Len() int {
+	v, err := x.enter(context.Background())
+	if err != nil {
+		return x.latest.Load().rows
+	}
+	defer x.mu.RUnlock()
+	return v.rows
+}
 
 // Embedder is the index's own, and is closed with it.
 func (x *Index) Embedder() *fv.Embedder { return x.embedder }
 
-// Files lists the images.
-func (x *Index) Files() ([]string, error) {
-	if err := x.enter(); err != nil {
+// Files lists the images that were indexed as files.
+func (x *Index) Files() ([]string, error) { return x.names(false) }
+
+// IDs lists the images that [Index.Add] was given, in no order.
+func (x *Index) IDs() ([]string, error) { return x.names(true) }
+
+func (x *Index) names(ofIDs bool) ([]string, error) {
+	v, err := x.enter(context.Background())
+	if err != nil {
 		return nil, err
 	}
 	defer x.mu.RUnlock()
-	images, err := x.allImages()
-	paths := make([]string, len(images))
-	for i, im := range images {
-		paths[i] = shown(x.here, im)
+	images, err := v.allImages()
+	names := []string{}
+	for _, im := range images {
+		if (im.ID != "") == ofIDs {
+			names = append(names, shown(x.here, im))
+		}
 	}
-	return paths, err
-}
-
-func (x *Index) allImages() ([]indexfile.Image, error) {
-	if x.file == nil {
-		return x.images, nil
-	}
-	return x.file.Images()
-}
-
-func (x *Index) image(row int) (indexfile.Image, error) {
-	if x.file == nil {
-		return x.images[row], nil
-	}
-	return x.file.Image(row)
-}
-
-func (x *Index) vector(row int) []int8 {
-	return x.blocks[row/x.blockRows][row%x.blockRows*x.dims:][:x.dims]
+	return names, err
 }
 
 func imageAt(here, path string) indexfile.Image {
@@ -193,9 +258,12 @@ func imageAt(here, path string) indexfile.Image {
 
 func byPath(a, b indexfile.Image) int { return cmp.Compare(a.Path, b.Path) }
 
-// shown is a path that works from here, in the form that the image was named by.
+// shown is an image's id, or a path that works from here, in the form that the image was named by.
 func shown(here string, im indexfile.Image) string {
-	if path, err := filepath.Rel(here, im.Path); im.Relative && err == nil {
+	if !im.Relative {
+		return cmp.Or(im.ID, im.Path)
+	}
+	if path, err := filepath.Rel(here, im.Path); err == nil {
 		return path
 	}
 	return im.Path

@@ -172,9 +172,10 @@ func TestModelsAreNotMixed(t *testing.T) {
 }
 
 // randomIndex is in memory, and has no images.
-func randomIndex(t testing.TB, rows, dims, blockRows int) *Index {
-	x, err := newIndex(device(t))
+func randomIndex(t testing.TB, rows, dims, blockRows int) *view {
+	empty, err := newIndex(device(t))
 	require.NoError(t, err)
+	x := &view{tools: empty.tools}
 	random, vectors := rand.New(rand.NewPCG(1, 1)), make([]int8, rows*dims)
 	for i := range vectors {
 		vectors[i] = int8(random.IntN(255) - 127)
@@ -192,7 +193,7 @@ func TestScansAcrossBlocksAreExact(t *testing.T) {
 	for _, row := range []int{0, 2*blocksPerTask - 1, 2 * blocksPerTask, x.rows - 1} {
 		want, err := fv.Cosine.Rank(all.Row(row), all)
 		require.NoError(t, err)
-		closest, err := x.closest(t.Context(), x.vector(row), 17)
+		closest, err := x.closest(t.Context(), x.vector(row), 17, nil)
 		require.NoError(t, err)
 		require.Len(t, closest, 17)
 		for i, item := range closest {

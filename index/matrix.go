@@ -65,8 +65,11 @@ func (m Match) unmistakable() Match {
 // viewValues are in memory at a time, for each thread.
 const viewValues = 1 << 22
 
-// scan offers every row, numbered from first. Threads share a file that can be read at any place.
-func (stored matrix) scan(ctx context.Context, pool *parallel.Pool, all *nearest.Scan, newScan func() *nearest.Scan, first int) error {
+// scan offers every row that the filter allows, numbered from first. Threads share a file that can be read at any place.
+func (stored matrix) scan(
+	ctx context.Context, pool *parallel.Pool, all *nearest.Scan, newScan func() *nearest.Scan,
+	first int, filter func(string) bool,
+) error {
 	f, err := npyfile.Open(stored.path)
 	if err != nil {
 		return err
@@ -86,8 +89,10 @@ func (stored matrix) scan(ctx context.Context, pool *parallel.Pool, all *nearest
 		row, end := rows*part/len(parts), rows*(part+1)/len(parts)
 		offer := func(values []float32) error {
 			for vector := range slices.Chunk(values, dims) {
-				if err := parts[part].Add(first+row, vector); err != nil {
-					return fmt.Errorf("row %d: %w", row, err)
+				if filter == nil || filter(stored.match(row).unmistakable().Image) {
+					if err := parts[part].Add(first+row, vector); err != nil {
+						return fmt.Errorf("row %d: %w", row, err)
+					}
 				}
 				row++
 			}

@@ -13,7 +13,7 @@ import (
 
 // otherPlaces lists where a file may be after one move: of the index with it, of the file
 // to another name or a folder next to its own, or of a folder above it to another name.
-func (x *Index) otherPlaces(im indexfile.Image) []string {
+func (x *view) otherPlaces(im indexfile.Image) []string {
 	const levels, mostPlaces = 3, 16
 	var places []string
 	if x.file != nil {
@@ -46,7 +46,7 @@ type listed struct {
 	filemark.Stamp
 }
 
-func (x *Index) list(folder string, withImages bool) (listing, error) {
+func (x *view) list(folder string, withImages bool) (listing, error) {
 	now, _, err := filemark.StampOf(folder)
 	if err != nil {
 		return listing{}, err

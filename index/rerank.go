@@ -77,6 +77,9 @@ func (p *photos) rerank(ctx context.Context, query *geometry.Photo, matches []Ma
 	unread := make([]error, len(matches))
 	err := p.device.Pool().Try(ctx, len(matches), func(i int) (err error) {
 		match := &matches[i]
+		if match.hasID {
+			return nil
+		}
 		var photo *geometry.Photo
 		if photo, unread[i] = p.open(match.path()); unread[i] != nil {
 			return nil
@@ -86,6 +89,9 @@ func (p *photos) rerank(ctx context.Context, query *geometry.Photo, matches []Ma
 		match.Score += evidence / (evidence + halfwayInliers)
 		return err
 	})
+	if at := slices.IndexFunc(matches, func(m Match) bool { return m.hasID }); at >= 0 {
+		unread[at] = errors.New("the images that were added under an id have no file to read")
+	}
 	for _, cause := range unread {
 		if cause != nil {
 			m.warn(fmt.Errorf("not re-ranked: %w", cause))

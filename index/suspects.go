@@ -27,7 +27,7 @@ const (
 )
 
 // neighbours compares all pairs of rows, a tile at a time, and keeps each row's closest.
-func (x *Index) neighbours(ctx context.Context, m Monitor) ([]nearest.Top, error) {
+func (x *view) neighbours(ctx context.Context, m Monitor) ([]nearest.Top, error) {
 	tops, bars := make([]nearest.Top, x.rows), slices.Repeat([]float32{-2}, x.rows)
 	offer := func(row, other int, cosine float32) {
 		tops[row].K = neighbourCount
@@ -64,7 +64,7 @@ func (x *Index) neighbours(ctx context.Context, m Monitor) ([]nearest.Top, error
 }
 
 // tile returns the rows from first on at unit length, in an earlier tile's memory.
-func (x *Index) tile(first int, earlier backend.Matrix) backend.Matrix {
+func (x *view) tile(first int, earlier backend.Matrix) backend.Matrix {
 	rows := min(tileRows, x.rows-first)
 	tile := backend.Matrix{Rows: rows, Cols: x.dims, Data: slices.Grow(earlier.Data[:0], rows*x.dims)[:rows*x.dims]}
 	for i := range rows {
@@ -108,7 +108,7 @@ func suspects(neighbours []nearest.Top) []suspect {
 
 // twins pairs the rows whose files have the same bytes. Neighbours may miss them,
 // since different pictures can share a vector, as white drawings on a clear ground do.
-func (x *Index) twins(ctx context.Context, images []indexfile.Image) (pairs []suspect, err error) {
+func (x *view) twins(ctx context.Context, images []indexfile.Image) (pairs []suspect, err error) {
 	sums, counts, vector := make([]uint32, x.rows), map[uint32]int{}, make([]byte, x.dims)
 	for row := range sums {
 		for i, v := range x.vector(row) {

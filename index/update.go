@@ -98,6 +98,7 @@ type update struct {
 	embedder   *fv.Embedder // the index's own
 	model      string       // its SHA-256
 	held       map[string]indexfile.Image
+	ids        map[string]bool // that are held
 	pending    []indexfile.Change
 	committed  time.Time
 	summary    Summary
@@ -109,7 +110,12 @@ func (u *update) put(ctx context.Context, im indexfile.Image, vector []int8) err
 	} else {
 		u.summary.Added++
 	}
-	u.held[im.Path], u.pending = im, append(u.pending, indexfile.Change{Image: im, Vector: vector})
+	if im.ID == "" {
+		u.held[im.Path] = im
+	} else {
+		u.ids[im.ID] = true
+	}
+	u.pending = append(u.pending, indexfile.Change{Image: im, Vector: vector})
 	return u.commitIfDue(ctx)
 }
 
@@ -164,7 +170,7 @@ func (u *update) embed(ctx context.Context, paths []string) error {
 	})
 }
 
-// merge takes over another index's rows.
+// merge takes over another index's rows. An id that is held keeps its vector.
 func (u *update) merge(ctx context.Context, path string) error {
 	if filemark.IsSame(u.path, path) {
 		return nil
@@ -186,7 +192,7 @@ func (u *update) merge(ctx context.Context, path string) error {
 		return err
 	}
 	for row, im := range images {
-		if held, isHeld := u.held[im.Path]; isHeld && !supersedes(im, held) {
+		if held, isHeld := u.held[im.Path]; isHeld && !supersedes(im, held) || u.ids[im.ID] {
 			u.summary.Unchanged++
 		} else {
 			err = u.put(ctx, im, slices.Clone(blocks[row/r.BlockRows][row%r.BlockRows*r.Dims:][:r.Dims]))

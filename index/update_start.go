@@ -18,18 +18,13 @@ import (
 
 // start reads the index. It makes one where there is none, or a file that may be replaced.
 func (u *update) start(ctx context.Context, dev *fv.Device, found sources) error {
-	old, err := os.Stat(u.path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		err := u.read(ctx, dev)
-		isReplaceable := indexfile.IsForeign(err) || indexfile.IsDamaged(err) && u.Overwrite
-		if !isReplaceable || old == nil || !old.Mode().IsRegular() {
-			return err
-		}
-		// What is an index is updated, so no file is known as an earlier one here.
-		kind := outfile.Kind{Name: "an index"}.Overwriting(u.Overwrite)
-		if err := kind.Check(slices.Concat(found.images, found.indexes), u.path); err != nil {
-			return err
-		}
+	old, _ := os.Stat(u.path)
+	unread := u.read(ctx, dev)
+	if unread == nil {
+		return nil
+	}
+	if err := u.checkReplaceable(old, unread, slices.Concat(found.images, found.indexes)); err != nil {
+		return err
 	}
 	if len(found.images)+len(found.indexes) == 0 {
 		return fmt.Errorf("no image was found, so %s was not made", u.path)
@@ -38,6 +33,30 @@ func (u *update) start(ctx context.Context, dev *fv.Device, found sources) error
 		return err
 	}
 	return u.read(ctx, dev)
+}
+
+// checkReplaceable says why no new index may take the place of old, which is
+// nil if nothing was at the path. unread is why that could not be read as one.
+func (u *update) checkReplaceable(old fs.FileInfo, unread error, inputs []string) error {
+	if old == nil && errors.Is(unread, fs.ErrNotExist) {
+		return nil
+	}
+	isReplaceable := indexfile.IsForeign(unread) || indexfile.IsDamaged(unread) && u.Overwrite
+	if !isReplaceable || old == nil || !old.Mode().IsRegular() {
+		return unread
+	}
+	// What is an index is updated, so no file is known as an earlier one here.
+	return outfile.Kind{Name: "an index"}.Overwriting(u.Overwrite).Check(inputs, u.path)
+}
+
+func checkSameModel(given *fv.Embedder, path, model string) error {
+	if given == nil {
+		return nil
+	}
+	if sum, err := given.Fingerprint(); err != nil || sum != model {
+		return cmp.Or(err, fmt.Errorf("%s: it was made with another model; leave the model out, or make a new index", path))
+	}
+	return nil
 }
 
 func (u *update) read(ctx context.Context, dev *fv.Device) error {
@@ -50,18 +69,20 @@ func (u *update) read(ctx context.Context, dev *fv.Device) error {
 	if err != nil {
 		return err
 	}
-	u.held = make(map[string]indexfile.Image, len(images))
+	u.held, u.ids = make(map[string]indexfile.Image, len(images)), map[string]bool{}
 	for _, im := range images {
-		u.held[im.Path] = im
+		if im.ID == "" { // An update leaves alone what was added under an id.
+			u.held[im.Path] = im
+		} else {
+			u.ids[im.ID] = true
+		}
 	}
 	if _, err := r.Blocks(ctx, nil); err != nil {
 		return err
 	}
 	u.model, u.summary.Images, u.committed, u.hasMoved = r.Model, r.Rows, time.Now(), r.HasMoved() && r.Rows > 0
-	if u.Embedder != nil {
-		if given, err := u.Embedder.Fingerprint(); err != nil || given != r.Model {
-			return cmp.Or(err, fmt.Errorf("%s: it was made with another model; leave the model out, or make a new index", u.path))
-		}
+	if err := checkSameModel(u.Embedder, u.path, r.Model); err != nil {
+		return err
 	}
 	u.embedder, err = embedderOf(dev, u.path, r)
 	return err

@@ -20,10 +20,10 @@ const (
 	replaced                 // another picture is at its path
 )
 
-// locate returns a row's image under the path that it has now. The caller holds x.mu.
-func (x *Index) locate(ctx context.Context, row int) (indexfile.Image, presence, error) {
+// locate returns a row's image under the path that it has now.
+func (x *view) locate(ctx context.Context, row int) (indexfile.Image, presence, error) {
 	im, err := x.image(row)
-	if err != nil {
+	if err != nil || im.ID != "" {
 		return im, present, err
 	}
 	if at, err := x.isAt(ctx, row, im, im.Path); at || err != nil {
@@ -47,7 +47,7 @@ func (x *Index) locate(ctx context.Context, row int) (indexfile.Image, presence,
 
 // isAt says whether the file at path is the one that was embedded.
 // A row of the first format has no mark, so its vector stands in.
-func (x *Index) isAt(ctx context.Context, row int, im indexfile.Image, path string) (bool, error) {
+func (x *view) isAt(ctx context.Context, row int, im indexfile.Image, path string) (bool, error) {
 	if im.HasMark() {
 		return im.IsAt(path), nil
 	}
@@ -71,7 +71,7 @@ type judged struct {
 }
 
 // givesVector is false for a file that cannot be read. An error is the device's or the context's.
-func (x *Index) givesVector(ctx context.Context, row int, path string) (bool, error) {
+func (x *view) givesVector(ctx context.Context, row int, path string) (bool, error) {
 	now, _, err := filemark.StampOf(path)
 	if err != nil {
 		return false, nil

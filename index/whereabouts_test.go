@@ -282,7 +282,7 @@ func TestAnUpdateOfFormat1EmbedsNothingAgain(t *testing.T) {
 	s.update(UpdateOptions{}, "p")
 	s.toFormat1()
 	assert.Equal(t, Summary{Images: 2, Unchanged: 2}, s.update(UpdateOptions{}, "p"))
-	images, err := s.open("a.index").allImages()
+	images, err := s.open("a.index").latest.Load().allImages()
 	require.NoError(t, err)
 	assert.True(t, images[0].HasMark() && images[1].HasMark())
 }

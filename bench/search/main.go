@@ -44,7 +44,7 @@ func main() {
 	fill(ctx, million, compact, 1_000_000)
 	fill(ctx, tenth, compact, 100_000)
 	fill(ctx, wide, dense, 20_000)
-	x := must.Get(index.Open(ctx, dev, million+".index", index.Monitor{}))
+	x := must.Get(index.OpenMapped(ctx, dev, million+".index", index.Monitor{}))
 	rows := must.Get(index.NewCollection(ctx, dev, dense, []string{wide + ".npy"}, index.Monitor{}))
 
 	// So small an image takes no time to embed.
@@ -61,7 +61,7 @@ func main() {
 	numpy(python, wide+".npy")
 	best("  fv search, the whole command", runs, func() { search(wide + ".npy") })
 	best("index of 100,000: duplicates, without the files", 1, func() {
-		x := must.Get(index.Open(ctx, dev, tenth+".index", index.Monitor{}))
+		x := must.Get(index.OpenMapped(ctx, dev, tenth+".index", index.Monitor{}))
 		must.Get(x.Duplicates(ctx, index.Monitor{}))
 		must.Do(x.Close())
 	})

@@ -92,7 +92,7 @@ func openOrBuild(ctx context.Context, dev *fv.Device, sources []string, sheet st
 		if len(sources) > 1 {
 			return nil, usageError{errors.New("name one index, or only images and folders")}
 		}
-		return index.Open(ctx, dev, sources[0], m)
+		return index.OpenMapped(ctx, dev, sources[0], m)
 	}
 	paths, err := imagesWithoutSheet(sources, m.OnWarning, sheet)
 	if err := cmp.Or(err, refuseOverwrite(paths, sheet)); err != nil {

@@ -86,7 +86,7 @@ func (f *indexFlags) run(ctx context.Context, a *app, dev *fv.Device, sources []
 func (a *app) evalIndex(ctx context.Context, dev *fv.Device, path, dir string, rerank bool) error {
 	skipped := 0
 	m := a.monitor(&skipped)
-	x, err := index.Open(ctx, dev, path, m)
+	x, err := index.OpenMapped(ctx, dev, path, m)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (a *app) indexInfo(ctx context.Context, path string) error {
 		return err
 	}
 	defer dev.Close()
-	x, err := index.Open(ctx, dev, path, a.monitor(new(int)))
+	x, err := index.OpenMapped(ctx, dev, path, a.monitor(new(int)))
 	if err != nil {
 		return err
 	}

@@ -173,7 +173,11 @@ func (f *searchFlags) open(ctx context.Context, a *app, dev *fv.Device, places [
 		if flag := f.embedder.firstGiven(); flag != "" {
 			return nil, usageError{fmt.Errorf("an index holds its own model, so --%s does not apply", flag)}
 		}
-		x, err := index.Open(ctx, dev, places[0], s.options.Monitor)
+		open := index.OpenMapped
+		if f.inputs.live() { // It may run for days, and must not hold up the writers.
+			open = index.Open
+		}
+		x, err := open(ctx, dev, places[0], s.options.Monitor)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,9 @@ import (
 	"github.com/fishervec/fishervec/internal/format/filemark"
 )
 
+// move is the header's home as it is stored, and the folder that the index is in. Home is one of the two.
+type move struct{ storedHome, folder string }
+
 // findHome follows an index that was moved or copied together with its images. One that moved alone
 // keeps its home, whatever names recur in the new place: a sample of the files decides, by their bytes.
 func (f *file) findHome() error {
@@ -48,14 +51,14 @@ func (r *Reader) HasMoved() bool { return r.Home != r.storedHome }
 
 // OtherPlaces lists where an image is if it did not move as the home did:
 // it stayed behind, or it lies outside the home and moved with the index.
-func (r *Reader) OtherPlaces(path string) []string {
-	if r.folder == r.storedHome {
+func (m move) OtherPlaces(path string) []string {
+	if m.folder == m.storedHome {
 		return nil
 	}
 	var places []string
-	for _, move := range [][2]string{{r.storedHome, r.folder}, {r.folder, r.storedHome}} {
-		if way, err := filepath.Rel(move[0], path); err == nil {
-			places = append(places, filepath.Join(move[1], way))
+	for _, ends := range [][2]string{{m.storedHome, m.folder}, {m.folder, m.storedHome}} {
+		if way, err := filepath.Rel(ends[0], path); err == nil {
+			places = append(places, filepath.Join(ends[1], way))
 		}
 	}
 	return places

@@ -6,12 +6,14 @@ import (
 	"hash/crc32"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fishervec/fishervec/internal/format/filemark"
 )
 
-// Image is a file as it was when it was embedded.
+// Image is a file as it was when it was embedded, or has an ID and nothing else.
 type Image struct {
+	ID   string
 	Path string // absolute
 	filemark.Version
 	Relative bool // it was named by a relative path, and is shown by one
@@ -26,10 +28,25 @@ type record struct {
 }
 
 func (f *file) recordOf(im Image, vector []int8) record {
-	return record{im.Version, im.Relative, checksum(recast[byte](vector)), f.key(im.Path)}
+	return record{im.Version, im.Relative, checksum(recast[byte](vector)), f.keys(im)[0]}
 }
 
-func (f *file) imageOf(r record) Image { return Image{r.pathFrom(f.Home), r.Version, r.relative} }
+const idPrefix = "\x00"
+
+func (f *file) imageOf(r record) Image {
+	if id, isID := strings.CutPrefix(r.key, idPrefix); isID {
+		return Image{ID: id}
+	}
+	return Image{Path: r.pathFrom(f.Home), Version: r.Version, Relative: r.relative}
+}
+
+// keys lists an image's key, and then its absolute path, which is its key if it was outside an earlier home.
+func (f *file) keys(im Image) []string {
+	if im.ID != "" {
+		return []string{idPrefix + im.ID}
+	}
+	return []string{f.key(im.Path), filepath.ToSlash(im.Path)}
+}
 
 func (f *file) key(path string) string {
 	if inside, err := filepath.Rel(f.Home, path); err == nil && filepath.IsLocal(inside) {
@@ -38,7 +55,9 @@ func (f *file) key(path string) string {
 	return filepath.ToSlash(path)
 }
 
-func (r record) isUnderHome() bool { return filepath.IsLocal(filepath.FromSlash(r.key)) }
+func (r record) isUnderHome() bool {
+	return !strings.HasPrefix(r.key, idPrefix) && filepath.IsLocal(filepath.FromSlash(r.key))
+}
 
 func (r record) pathFrom(home string) string {
 	if r.isUnderHome() {
@@ -59,11 +78,7 @@ func (r record) encode(row int) []byte {
 
 // record reads a row's, and checks it and the way back from its key.
 func (f *file) record(row int) (record, error) {
-	decode := f.decode
-	if f.Version == 1 {
-		decode = f.decodeFormat1
-	}
-	r, err := decode(row, f.bucket(imagesBucket).Get(number(row)))
+	r, err := f.decode(row, f.bucket(imagesBucket).Get(number(row)))
 	if err == nil && !bytes.Equal(f.bucket(rowsBucket).Get([]byte(r.key)), number(row)) {
 		return record{}, errDamaged
 	}
@@ -71,6 +86,9 @@ func (f *file) record(row int) (record, error) {
 }
 
 func (f *file) decode(row int, stored []byte) (record, error) {
+	if f.Version == 1 {
+		return f.decodeFormat1(row, stored)
+	}
 	const sumAt, flagsAt, keyAt = filemark.VersionBytes, filemark.VersionBytes + 4, filemark.VersionBytes + 5
 	end := len(stored) - crc32.Size
 	if end <= keyAt || binary.BigEndian.Uint32(stored[end:]) != checksum(slices.Concat(number(row), stored[:end])) {

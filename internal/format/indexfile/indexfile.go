@@ -11,6 +11,7 @@
 //	rows     key: row
 //
 // An image's key is its path from the header's home if it lies under that, and otherwise its absolute path.
+// That of an image with an id of the caller's is a zero byte, which no path has, and the id.
 // format1.go has what differed in the first format.
 package indexfile
 
@@ -75,6 +76,14 @@ type Header struct {
 	Home      string `json:"home"`
 }
 
+// CheckModel takes the SHA-256 of the model that the index had when it was first read.
+func (h Header) CheckModel(model string) error {
+	if h.Model != model {
+		return errors.New("it has been replaced by an index of another model")
+	}
+	return nil
+}
+
 // BlockRows is how many vectors of that length a block holds.
 func BlockRows(dims int) int { return max(1, blockBytes/dims) }
 
@@ -99,9 +108,9 @@ type file struct {
 	db   *bbolt.DB
 	tx   *bbolt.Tx
 
-	written time.Time
-	// The header's home as it is stored, and the folder that the index is in. Home is one of the two.
-	storedHome, folder string
+	written  time.Time
+	revision revision
+	move
 }
 
 // patience is how long a lock is waited for in silence. A commit takes less.
@@ -161,7 +170,8 @@ func (f *file) begin(writable bool) (err error) {
 	if err := f.readHeader(); err != nil {
 		return err
 	}
-	if err := cmp.Or(f.checkRoots(), f.findHome()); err != nil || !writable {
+	f.revision, err = revisionOf(f.path, f.db.Info().PageSize)
+	if err := cmp.Or(err, f.findHome()); err != nil || !writable {
 		return err
 	}
 	return f.migrate()

@@ -86,37 +86,68 @@ type Change struct {
 // Commit makes all the changes or none, to an index of the model with that
 // SHA-256, and returns its number of rows. It holds the lock only meanwhile.
 func Commit(ctx context.Context, path, model string, changes []Change, waiting func(error)) (rows int, err error) {
-	f, err := open(ctx, path, true, waiting)
+	w, err := Begin(ctx, path, model, waiting)
 	if err != nil {
 		return 0, err
 	}
-	w := writer{file: f, blocks: map[int][]int8{}}
-	err = f.guard(func() error {
-		if f.Model != model {
-			return errors.New("it has been replaced by an index of another model")
-		}
-		f.bucket(imagesBucket).FillPercent, f.bucket(rowsBucket).FillPercent = 1, 0.9 // most rows are appended
+	err = w.Commit(changes)
+	return w.Rows, errors.Join(err, w.Close())
+}
+
+// Writer is [Commit] in steps. It holds the lock until it is closed.
+type Writer struct {
+	*file
+	blocks    map[int][]int8 // those that change
+	placed    map[int]Image  // by row
+	committed roots
+}
+
+// Begin waits for the lock.
+func Begin(ctx context.Context, path, model string, waiting func(error)) (*Writer, error) {
+	f, err := open(ctx, path, true, waiting)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.CheckModel(model); err != nil {
+		return nil, errors.Join(f.named(err), f.close())
+	}
+	return &Writer{file: f, blocks: map[int][]int8{}, placed: map[int]Image{}}, nil
+}
+
+// Close lets go of the lock.
+func (w *Writer) Close() error { return w.close() }
+
+// Has says whether an image has a row. Damage counts as one, so that the commit reports it.
+func (w *Writer) Has(im Image) (has bool) {
+	err := w.guard(func() error {
+		has = slices.ContainsFunc(w.keys(im), func(key string) bool { return w.bucket(rowsBucket).Get([]byte(key)) != nil })
+		return nil
+	})
+	return has || err != nil
+}
+
+// Commit makes all the changes or none. Call it once.
+func (w *Writer) Commit(changes []Change) error {
+	return w.guard(func() error {
+		w.bucket(imagesBucket).FillPercent, w.bucket(rowsBucket).FillPercent = 1, 0.9 // most rows are appended
 		for _, c := range changes {
 			if err := w.apply(c); err != nil {
 				return err
 			}
 		}
-		return w.commit()
+		if err := w.store(); err != nil {
+			return err
+		}
+		w.committed, _ = readRoots(w.path, w.revision.pageSize) // The commit stands, even if they cannot be read.
+		return nil
 	})
-	return f.Rows, errors.Join(err, f.close())
 }
 
-type writer struct {
-	*file
-	blocks map[int][]int8 // those that change
-}
-
-func (w *writer) apply(c Change) error {
+func (w *Writer) apply(c Change) error {
 	if c.Vector != nil && len(c.Vector) != w.Dims {
 		return fmt.Errorf("its vectors have %d numbers, not %d", w.Dims, len(c.Vector))
 	}
-	// An image that was outside an earlier home has its absolute path for a key.
-	for _, key := range []string{w.key(c.Path), filepath.ToSlash(c.Path)} {
+	for _, key := range w.keys(c.Image) {
 		if err := w.restampOrRemove(key, c); err != nil {
 			return err
 		}
@@ -133,7 +164,7 @@ func (w *writer) apply(c Change) error {
 	return w.putRecord(w.Rows-1, w.recordOf(c.Image, c.Vector))
 }
 
-func (w *writer) restampOrRemove(key string, c Change) error {
+func (w *Writer) restampOrRemove(key string, c Change) error {
 	stored := w.bucket(rowsBucket).Get([]byte(key))
 	if stored == nil {
 		return nil
@@ -151,11 +182,12 @@ func (w *writer) restampOrRemove(key string, c Change) error {
 	return nil
 }
 
-func (w *writer) putRecord(row int, r record) error {
+func (w *Writer) putRecord(row int, r record) error {
+	w.placed[row] = w.imageOf(r)
 	return cmp.Or(w.bucket(imagesBucket).Put(number(row), r.encode(row)), w.bucket(rowsBucket).Put([]byte(r.key), number(row)))
 }
 
-func (w *writer) remove(row int, key string) error {
+func (w *Writer) remove(row int, key string) error {
 	last := w.Rows - 1
 	moved, err := w.record(last)
 	if err := cmp.Or(err, w.load(row/w.BlockRows), w.load(last/w.BlockRows)); err != nil {
@@ -168,7 +200,7 @@ func (w *writer) remove(row int, key string) error {
 	return cmp.Or(w.putRecord(row, moved), w.bucket(imagesBucket).Delete(number(last)), w.bucket(rowsBucket).Delete([]byte(key)))
 }
 
-func (w *writer) load(i int) error {
+func (w *Writer) load(i int) error {
 	if _, loaded := w.blocks[i]; loaded || i*w.BlockRows >= w.Rows {
 		return nil
 	}
@@ -177,7 +209,7 @@ func (w *writer) load(i int) error {
 	return err
 }
 
-func (w *writer) commit() error {
+func (w *Writer) store() error {
 	vectors := w.bucket(vectorsBucket)
 	for _, i := range slices.Sorted(maps.Keys(w.blocks)) {
 		var err error
