@@ -25,7 +25,7 @@ test:
 # repeat much, so of the two packages whose tests mostly train, only a few tests run.
 RACE_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.Deps}}' ./... | \
 	awk '/compute\/parallel/ && $$1 !~ /\/(bench|cmd|gpu|detect|explain)(\/|$$)/ { print $$1 }')
-RACE_TEST = env -u FV_TESTDATA go test -race -short -vet=off
+RACE_TEST = env -u FV_TESTDATA -u FV_DOWNLOAD go test -race -short -vet=off
 
 test-race:
 	$(RACE_TEST) $(RACE_PACKAGES)
@@ -34,7 +34,7 @@ test-race:
 # Emulated floats are too slow for every test: these hold the NEON kernels to the shared
 # suite and to the portable ones, and stored models to their results.
 ARM64 := CGO_ENABLED=0 GOOS=linux GOARCH=arm64
-ARM64_TEST = env -u FV_TESTDATA $(ARM64) go test -short -vet=off -exec $(QEMU)
+ARM64_TEST = env -u FV_TESTDATA -u FV_DOWNLOAD $(ARM64) go test -short -vet=off -exec $(QEMU)
 
 test-arm64: qemu
 	$(ARM64) go vet ./internal/compute/kernel ./internal/compute/isa

@@ -66,7 +66,7 @@ standin: cuda-tools
 test-cuda: standin
 	$(MAKE) -j2 test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race
 
-CUDA_TEST = $(CUDA_ENV) $(STANDIN_ENV) FV_NVCC='$(NVCC)' go test -count=1 -vet=off -tags cuda
+CUDA_TEST = FV_DOWNLOAD= $(CUDA_ENV) $(STANDIN_ENV) FV_NVCC='$(NVCC)' go test -count=1 -vet=off -tags cuda
 test-cuda-suite: ; $(CUDA_TEST) ./gpu/ -run '^TestSuite$$'
 test-cuda-rest: ; $(CUDA_TEST) ./gpu/ -skip '^TestSuite$$'
 test-cuda-callers:

@@ -5,6 +5,9 @@ package main
 
 import "github.com/mmcloughlin/avo/build"
 
+// vnni ends the names of the kernels that need AVX-512 VNNI.
+const vnni = "VNNI"
+
 func main() {
 	build.ConstraintExpr("amd64,!purego")
 	data := newTables()
@@ -35,7 +38,14 @@ func main() {
 		g.markPeaks()
 		g.polarRow()
 		g.vote()
+		g.multiplyFloats()
+		g.multiplyShorts()
+		g.toShorts()
+		g.layerNorm()
+		g.gelu()
+		g.powers()
 		if g.wide() {
+			g.toBytes()
 			continue
 		}
 		g.spread()
@@ -61,5 +71,8 @@ func main() {
 			g.inverseDCT(side)
 		}
 	}
+	g := &generator{tables: data, suffix: vnni, lanes: 16}
+	g.multiplyShorts()
+	g.multiplyBytes()
 	build.Generate()
 }

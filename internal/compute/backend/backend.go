@@ -43,6 +43,7 @@ type Device interface {
 	LoadSamples(x Matrix) (Samples, error)
 	LoadModels(m LinearModels) (Models, error)
 	LoadDenseModels(m DenseModels) (Models, error)
+	LoadNetwork(t *Transformer, p Precision) (Network, error)
 	Close() error
 }
 

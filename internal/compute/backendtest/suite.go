@@ -43,6 +43,7 @@ func Run(t *testing.T, dev backend.Device) {
 	t.Run("ImageScene", func(t *testing.T) { testImageScene(t, dev) })
 	t.Run("Mosaic", func(t *testing.T) { testMosaic(t, dev) })
 	t.Run("DenseSearch", func(t *testing.T) { testDenseSearch(t, dev) })
+	t.Run("Network", func(t *testing.T) { testNetwork(t, dev) })
 	t.Run("Concurrent", func(t *testing.T) { testConcurrent(t, dev) })
 	t.Run("CloseInFlight", func(t *testing.T) { testCloseInFlight(t, dev) })
 	t.Run("Peers", func(t *testing.T) { testPeers(t, dev) })

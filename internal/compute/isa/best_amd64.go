@@ -31,3 +31,6 @@ func Best() Set {
 	}
 	return best
 }
+
+// HasVNNI says whether AVX-512 has its products of 8 and 16 bits here. GODEBUG=cpu.avx512vnni=off hides them.
+func HasVNNI() bool { return cpu.X86.HasAVX512VNNI }

@@ -5971,3 +5971,872 @@ L2:
 	BGT L2
 L1:
 	RET
+
+// func multiplyFloatsNEON(dst, x []Row, ranges *Ranges, weights [][8]float32, terms []Terms, add bool)
+TEXT ·multiplyFloatsNEON(SB), NOSPLIT, $0-105
+	MOVD dst_base+0(FP), R0
+	MOVD weights_base+56(FP), R1
+	MOVD terms_base+80(FP), R2
+	MOVD x_len+32(FP), R3
+	MOVBU add+104(FP), R4
+	MOVD dst_len+8(FP), R5
+L1:
+	MOVD $0, R6
+	MOVD $8, R7
+L2:
+	MOVD x_base+24(FP), R8
+	ADD R6<<0, R8, R9
+	MOVD R1, R8
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD R3, R10
+L3:
+	FLDPQ 0(R9), (F16, F17)
+	FLDPQ 0(R8), (F18, F19)
+	ADD $32, R8
+	ADD $128, R9
+	WORD $0x4f921200 // fmla v0.4s, v16.4s, v18.s[0]
+	WORD $0x4f921221 // fmla v1.4s, v17.4s, v18.s[0]
+	WORD $0x4fb21202 // fmla v2.4s, v16.4s, v18.s[1]
+	WORD $0x4fb21223 // fmla v3.4s, v17.4s, v18.s[1]
+	WORD $0x4f921a04 // fmla v4.4s, v16.4s, v18.s[2]
+	WORD $0x4f921a25 // fmla v5.4s, v17.4s, v18.s[2]
+	WORD $0x4fb21a06 // fmla v6.4s, v16.4s, v18.s[3]
+	WORD $0x4fb21a27 // fmla v7.4s, v17.4s, v18.s[3]
+	WORD $0x4f931208 // fmla v8.4s, v16.4s, v19.s[0]
+	WORD $0x4f931229 // fmla v9.4s, v17.4s, v19.s[0]
+	WORD $0x4fb3120a // fmla v10.4s, v16.4s, v19.s[1]
+	WORD $0x4fb3122b // fmla v11.4s, v17.4s, v19.s[1]
+	WORD $0x4f931a0c // fmla v12.4s, v16.4s, v19.s[2]
+	WORD $0x4f931a2d // fmla v13.4s, v17.4s, v19.s[2]
+	WORD $0x4fb31a0e // fmla v14.4s, v16.4s, v19.s[3]
+	WORD $0x4fb31a2f // fmla v15.4s, v17.4s, v19.s[3]
+	SUBS $1, R10
+	BGT L3
+	MOVD ranges+48(FP), R8
+	ADD R6<<0, R8, R9
+	MOVD R2, R8
+	ADD R6<<0, R0, R10
+	FLDPQ 0(R9), (F16, F17)
+	FLDPQ 128(R9), (F18, F19)
+	VLD1R.P 4(R8), [V20.S4]
+	VLD1R.P 4(R8), [V21.S4]
+	VLD1R.P 4(R8), [V22.S4]
+	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e34cc17 // fmla v23.4s, v0.4s, v20.4s
+	WORD $0x4e35ce57 // fmla v23.4s, v18.4s, v21.4s
+	WORD $0x6e31dc20 // fmul v0.4s, v1.4s, v17.4s
+	VMOV V22.B16, V1.B16
+	WORD $0x4e34cc01 // fmla v1.4s, v0.4s, v20.4s
+	WORD $0x4e35ce61 // fmla v1.4s, v19.4s, v21.4s
+	CBZ R4, L4
+	FLDPQ 0(R10), (F0, F20)
+	WORD $0x4e20d6f7 // fadd v23.4s, v23.4s, v0.4s
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+L4:
+	FSTPQ (F23, F1), 0(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V20.S4]
+	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e20cc55 // fmla v21.4s, v2.4s, v0.4s
+	WORD $0x4e21ce55 // fmla v21.4s, v18.4s, v1.4s
+	WORD $0x6e31dc62 // fmul v2.4s, v3.4s, v17.4s
+	VMOV V20.B16, V3.B16
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x4e21ce63 // fmla v3.4s, v19.4s, v1.4s
+	CBZ R4, L5
+	FLDPQ 128(R10), (F0, F1)
+	WORD $0x4e20d6b5 // fadd v21.4s, v21.4s, v0.4s
+	WORD $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+L5:
+	FSTPQ (F21, F3), 128(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V2.S4]
+	WORD $0x6e30dc83 // fmul v3.4s, v4.4s, v16.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e21ce44 // fmla v4.4s, v18.4s, v1.4s
+	WORD $0x6e31dca3 // fmul v3.4s, v5.4s, v17.4s
+	VMOV V2.B16, V2.B16
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x4e21ce62 // fmla v2.4s, v19.4s, v1.4s
+	CBZ R4, L6
+	FLDPQ 256(R10), (F0, F1)
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+L6:
+	FSTPQ (F4, F2), 256(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V2.S4]
+	WORD $0x6e30dcc3 // fmul v3.4s, v6.4s, v16.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e21ce44 // fmla v4.4s, v18.4s, v1.4s
+	WORD $0x6e31dce3 // fmul v3.4s, v7.4s, v17.4s
+	VMOV V2.B16, V2.B16
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x4e21ce62 // fmla v2.4s, v19.4s, v1.4s
+	CBZ R4, L7
+	FLDPQ 384(R10), (F0, F1)
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+L7:
+	FSTPQ (F4, F2), 384(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V2.S4]
+	WORD $0x6e30dd03 // fmul v3.4s, v8.4s, v16.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e21ce44 // fmla v4.4s, v18.4s, v1.4s
+	WORD $0x6e31dd23 // fmul v3.4s, v9.4s, v17.4s
+	VMOV V2.B16, V2.B16
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x4e21ce62 // fmla v2.4s, v19.4s, v1.4s
+	CBZ R4, L8
+	FLDPQ 512(R10), (F0, F1)
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+L8:
+	FSTPQ (F4, F2), 512(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V2.S4]
+	WORD $0x6e30dd43 // fmul v3.4s, v10.4s, v16.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e21ce44 // fmla v4.4s, v18.4s, v1.4s
+	WORD $0x6e31dd63 // fmul v3.4s, v11.4s, v17.4s
+	VMOV V2.B16, V2.B16
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x4e21ce62 // fmla v2.4s, v19.4s, v1.4s
+	CBZ R4, L9
+	FLDPQ 640(R10), (F0, F1)
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+L9:
+	FSTPQ (F4, F2), 640(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V2.S4]
+	WORD $0x6e30dd83 // fmul v3.4s, v12.4s, v16.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e21ce44 // fmla v4.4s, v18.4s, v1.4s
+	WORD $0x6e31dda3 // fmul v3.4s, v13.4s, v17.4s
+	VMOV V2.B16, V2.B16
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x4e21ce62 // fmla v2.4s, v19.4s, v1.4s
+	CBZ R4, L10
+	FLDPQ 768(R10), (F0, F1)
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+L10:
+	FSTPQ (F4, F2), 768(R10)
+	VLD1R.P 4(R8), [V0.S4]
+	VLD1R.P 4(R8), [V1.S4]
+	VLD1R.P 4(R8), [V2.S4]
+	WORD $0x6e30ddc3 // fmul v3.4s, v14.4s, v16.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	WORD $0x4e21ce44 // fmla v4.4s, v18.4s, v1.4s
+	WORD $0x6e31dde3 // fmul v3.4s, v15.4s, v17.4s
+	VMOV V2.B16, V2.B16
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	WORD $0x4e21ce62 // fmla v2.4s, v19.4s, v1.4s
+	CBZ R4, L11
+	FLDPQ 896(R10), (F0, F1)
+	WORD $0x4e20d484 // fadd v4.4s, v4.4s, v0.4s
+	WORD $0x4e21d442 // fadd v2.4s, v2.4s, v1.4s
+L11:
+	FSTPQ (F4, F2), 896(R10)
+	ADD $32, R6
+	SUBS $2, R7
+	BGT L2
+	ADD R3<<5, R1
+	ADD $96, R2
+	ADD $1024, R0
+	SUBS $8, R5
+	BGT L1
+	RET
+
+// func layerNormNEON(dst, x []Row, gain, bias []float32, epsilon float32)
+TEXT ·layerNormNEON(SB), NOSPLIT, $0-100
+	MOVD x_len+32(FP), R0
+	VDUP R0, V0.S4
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	MOVD x_base+24(FP), R0
+	MOVD x_len+32(FP), R1
+L1:
+	FLDPQ 0(R0), (F17, F18)
+	FLDPQ 32(R0), (F19, F20)
+	FLDPQ 64(R0), (F21, F22)
+	FLDPQ 96(R0), (F23, F24)
+	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e33d463 // fadd v3.4s, v3.4s, v19.4s
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD $0x4e36d4c6 // fadd v6.4s, v6.4s, v22.4s
+	WORD $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	ADD $128, R0
+	SUBS $1, R1
+	BGT L1
+	WORD $0x6e20fc21 // fdiv v1.4s, v1.4s, v0.4s
+	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
+	WORD $0x6e20fc63 // fdiv v3.4s, v3.4s, v0.4s
+	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
+	WORD $0x6e20fca5 // fdiv v5.4s, v5.4s, v0.4s
+	WORD $0x6e20fcc6 // fdiv v6.4s, v6.4s, v0.4s
+	WORD $0x6e20fce7 // fdiv v7.4s, v7.4s, v0.4s
+	WORD $0x6e20fd08 // fdiv v8.4s, v8.4s, v0.4s
+	MOVD x_base+24(FP), R0
+	MOVD x_len+32(FP), R1
+L2:
+	FLDPQ 0(R0), (F17, F18)
+	FLDPQ 32(R0), (F19, F20)
+	FLDPQ 64(R0), (F21, F22)
+	FLDPQ 96(R0), (F23, F24)
+	WORD $0x4ea1d631 // fsub v17.4s, v17.4s, v1.4s
+	WORD $0x4ea2d652 // fsub v18.4s, v18.4s, v2.4s
+	WORD $0x4ea3d673 // fsub v19.4s, v19.4s, v3.4s
+	WORD $0x4ea4d694 // fsub v20.4s, v20.4s, v4.4s
+	WORD $0x4ea5d6b5 // fsub v21.4s, v21.4s, v5.4s
+	WORD $0x4ea6d6d6 // fsub v22.4s, v22.4s, v6.4s
+	WORD $0x4ea7d6f7 // fsub v23.4s, v23.4s, v7.4s
+	WORD $0x4ea8d718 // fsub v24.4s, v24.4s, v8.4s
+	WORD $0x4e31ce29 // fmla v9.4s, v17.4s, v17.4s
+	WORD $0x4e32ce4a // fmla v10.4s, v18.4s, v18.4s
+	WORD $0x4e33ce6b // fmla v11.4s, v19.4s, v19.4s
+	WORD $0x4e34ce8c // fmla v12.4s, v20.4s, v20.4s
+	WORD $0x4e35cead // fmla v13.4s, v21.4s, v21.4s
+	WORD $0x4e36cece // fmla v14.4s, v22.4s, v22.4s
+	WORD $0x4e37ceef // fmla v15.4s, v23.4s, v23.4s
+	WORD $0x4e38cf10 // fmla v16.4s, v24.4s, v24.4s
+	ADD $128, R0
+	SUBS $1, R1
+	BGT L2
+	MOVW epsilon+96(FP), R0
+	VDUP R0, V17.S4
+	MOVD $1065353216, R0
+	VDUP R0, V18.S4
+	WORD $0x6e20fd29 // fdiv v9.4s, v9.4s, v0.4s
+	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
+	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
+	WORD $0x6e29fe49 // fdiv v9.4s, v18.4s, v9.4s
+	WORD $0x6e20fd4a // fdiv v10.4s, v10.4s, v0.4s
+	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
+	WORD $0x6ea1f94a // fsqrt v10.4s, v10.4s
+	WORD $0x6e2afe4a // fdiv v10.4s, v18.4s, v10.4s
+	WORD $0x6e20fd6b // fdiv v11.4s, v11.4s, v0.4s
+	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6e2bfe4b // fdiv v11.4s, v18.4s, v11.4s
+	WORD $0x6e20fd8c // fdiv v12.4s, v12.4s, v0.4s
+	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	WORD $0x6e2cfe4c // fdiv v12.4s, v18.4s, v12.4s
+	WORD $0x6e20fdad // fdiv v13.4s, v13.4s, v0.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x6ea1f9ad // fsqrt v13.4s, v13.4s
+	WORD $0x6e2dfe4d // fdiv v13.4s, v18.4s, v13.4s
+	WORD $0x6e20fdce // fdiv v14.4s, v14.4s, v0.4s
+	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
+	WORD $0x6ea1f9ce // fsqrt v14.4s, v14.4s
+	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
+	WORD $0x6e20fdef // fdiv v15.4s, v15.4s, v0.4s
+	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
+	WORD $0x6ea1f9ef // fsqrt v15.4s, v15.4s
+	WORD $0x6e2ffe4f // fdiv v15.4s, v18.4s, v15.4s
+	WORD $0x6e20fe00 // fdiv v0.4s, v16.4s, v0.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD $0x6e20fe40 // fdiv v0.4s, v18.4s, v0.4s
+	MOVD dst_base+0(FP), R0
+	MOVD gain_base+48(FP), R1
+	MOVD bias_base+72(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD x_len+32(FP), R4
+L3:
+	VLD1R.P 4(R1), [V16.S4]
+	VLD1R.P 4(R2), [V17.S4]
+	FLDPQ 0(R3), (F18, F19)
+	WORD $0x4ea1d652 // fsub v18.4s, v18.4s, v1.4s
+	WORD $0x6e29de52 // fmul v18.4s, v18.4s, v9.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	WORD $0x4ea2d672 // fsub v18.4s, v19.4s, v2.4s
+	WORD $0x6e2ade52 // fmul v18.4s, v18.4s, v10.4s
+	VMOV V17.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	FSTPQ (F20, F19), 0(R0)
+	FLDPQ 32(R3), (F18, F19)
+	WORD $0x4ea3d652 // fsub v18.4s, v18.4s, v3.4s
+	WORD $0x6e2bde52 // fmul v18.4s, v18.4s, v11.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	WORD $0x4ea4d672 // fsub v18.4s, v19.4s, v4.4s
+	WORD $0x6e2cde52 // fmul v18.4s, v18.4s, v12.4s
+	VMOV V17.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	FSTPQ (F20, F19), 32(R0)
+	FLDPQ 64(R3), (F18, F19)
+	WORD $0x4ea5d652 // fsub v18.4s, v18.4s, v5.4s
+	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	WORD $0x4ea6d672 // fsub v18.4s, v19.4s, v6.4s
+	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
+	VMOV V17.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	FSTPQ (F20, F19), 64(R0)
+	FLDPQ 96(R3), (F18, F19)
+	WORD $0x4ea7d652 // fsub v18.4s, v18.4s, v7.4s
+	WORD $0x6e2fde52 // fmul v18.4s, v18.4s, v15.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e30ce54 // fmla v20.4s, v18.4s, v16.4s
+	WORD $0x4ea8d672 // fsub v18.4s, v19.4s, v8.4s
+	WORD $0x6e20de52 // fmul v18.4s, v18.4s, v0.4s
+	VMOV V17.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	FSTPQ (F20, F17), 96(R0)
+	ADD $128, R0
+	ADD $128, R3
+	SUBS $1, R4
+	BGT L3
+	RET
+
+// func geluNEON(x []Row)
+TEXT ·geluNEON(SB), NOSPLIT, $0-24
+	MOVD $984474785, R0
+	VDUP R0, V0.S4
+	MOVD $1008633319, R0
+	VDUP R0, V1.S4
+	MOVD $1029921730, R0
+	VDUP R0, V2.S4
+	MOVD $1047919757, R0
+	VDUP R0, V3.S4
+	MOVD $1060205076, R0
+	VDUP R0, V4.S4
+	MOVD $1065353217, R0
+	VDUP R0, V5.S4
+	MOVD $3120575417, R0
+	VDUP R0, V6.S4
+	MOVD $1005322161, R0
+	VDUP R0, V7.S4
+	MOVD $3176502195, R0
+	VDUP R0, V8.S4
+	MOVD $3203093369, R0
+	VDUP R0, V9.S4
+	MOVD $3214103314, R0
+	VDUP R0, V10.S4
+	MOVD $3212836935, R0
+	VDUP R0, V11.S4
+	MOVD $1086324736, R0
+	VDUP R0, V12.S4
+	VMOVI $0, V13.B16
+	MOVD x_base+0(FP), R0
+	MOVD x_len+8(FP), R1
+L1:
+	FLDPQ 0(R0), (F14, F15)
+	WORD $0x4ea0f9d0 // fabs v16.4s, v14.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ce // fmax v14.4s, v14.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0e // fmls v14.4s, v16.4s, v17.4s
+	WORD $0x4ea0f9f0 // fabs v16.4s, v15.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ef // fmax v15.4s, v15.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0f // fmls v15.4s, v16.4s, v17.4s
+	FSTPQ (F14, F15), 0(R0)
+	FLDPQ 32(R0), (F14, F15)
+	WORD $0x4ea0f9d0 // fabs v16.4s, v14.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ce // fmax v14.4s, v14.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0e // fmls v14.4s, v16.4s, v17.4s
+	WORD $0x4ea0f9f0 // fabs v16.4s, v15.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ef // fmax v15.4s, v15.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0f // fmls v15.4s, v16.4s, v17.4s
+	FSTPQ (F14, F15), 32(R0)
+	FLDPQ 64(R0), (F14, F15)
+	WORD $0x4ea0f9d0 // fabs v16.4s, v14.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ce // fmax v14.4s, v14.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0e // fmls v14.4s, v16.4s, v17.4s
+	WORD $0x4ea0f9f0 // fabs v16.4s, v15.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ef // fmax v15.4s, v15.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0f // fmls v15.4s, v16.4s, v17.4s
+	FSTPQ (F14, F15), 64(R0)
+	FLDPQ 96(R0), (F14, F15)
+	WORD $0x4ea0f9d0 // fabs v16.4s, v14.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ce // fmax v14.4s, v14.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0e // fmls v14.4s, v16.4s, v17.4s
+	WORD $0x4ea0f9f0 // fabs v16.4s, v15.4s
+	WORD $0x4eacf610 // fmin v16.4s, v16.4s, v12.4s
+	WORD $0x4e2df5ef // fmax v15.4s, v15.4s, v13.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	WORD $0x4e30ce32 // fmla v18.4s, v17.4s, v16.4s
+	VMOV V11.B16, V17.B16
+	WORD $0x4e30ce51 // fmla v17.4s, v18.4s, v16.4s
+	WORD $0x4e21aa32 // fcvtns v18.4s, v17.4s
+	WORD $0x4e21da53 // scvtf v19.4s, v18.4s
+	WORD $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	VMOV V1.B16, V19.B16
+	WORD $0x4e31cc13 // fmla v19.4s, v0.4s, v17.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V3.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	VMOV V5.B16, V19.B16
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
+	WORD $0x4eb18671 // add v17.4s, v19.4s, v17.4s
+	WORD $0x4eb1ce0f // fmls v15.4s, v16.4s, v17.4s
+	FSTPQ (F14, F15), 96(R0)
+	ADD $128, R0
+	SUBS $1, R1
+	BGT L1
+	RET
+
+// func powersNEON(shares *Row, x []Row)
+TEXT ·powersNEON(SB), NOSPLIT, $0-32
+	MOVD x_base+8(FP), R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 64(R0), (F4, F5)
+	FLDPQ 96(R0), (F6, F7)
+	MOVD x_base+8(FP), R0
+	MOVD x_len+16(FP), R1
+L1:
+	FLDPQ 0(R0), (F8, F9)
+	FLDPQ 32(R0), (F10, F11)
+	FLDPQ 64(R0), (F12, F13)
+	FLDPQ 96(R0), (F14, F15)
+	WORD $0x4e28f400 // fmax v0.4s, v0.4s, v8.4s
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
+	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
+	WORD $0x4e2cf484 // fmax v4.4s, v4.4s, v12.4s
+	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ef4c6 // fmax v6.4s, v6.4s, v14.4s
+	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
+	ADD $128, R0
+	SUBS $1, R1
+	BGT L1
+	MOVD $984474785, R0
+	VDUP R0, V8.S4
+	MOVD $1008633319, R0
+	VDUP R0, V9.S4
+	MOVD $1029921730, R0
+	VDUP R0, V10.S4
+	MOVD $1047919757, R0
+	VDUP R0, V11.S4
+	MOVD $1060205076, R0
+	VDUP R0, V12.S4
+	MOVD $1065353217, R0
+	VDUP R0, V13.S4
+	MOVD $3263168512, R0
+	VDUP R0, V14.S4
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	MOVD x_base+8(FP), R0
+	MOVD x_len+16(FP), R1
+L2:
+	FLDPQ 0(R0), (F23, F24)
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4e2ef6f7 // fmax v23.4s, v23.4s, v14.4s
+	WORD $0x4e21aaf9 // fcvtns v25.4s, v23.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e37cd1a // fmla v26.4s, v8.4s, v23.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	WORD $0x4f375737 // shl v23.4s, v25.4s, #23
+	WORD $0x4eb78757 // add v23.4s, v26.4s, v23.4s
+	WORD $0x4e37d5ef // fadd v15.4s, v15.4s, v23.4s
+	WORD $0x4ea1d718 // fsub v24.4s, v24.4s, v1.4s
+	WORD $0x4e2ef718 // fmax v24.4s, v24.4s, v14.4s
+	WORD $0x4e21ab19 // fcvtns v25.4s, v24.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad718 // fsub v24.4s, v24.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FSTPQ (F23, F24), 0(R0)
+	FLDPQ 32(R0), (F23, F24)
+	WORD $0x4ea2d6f7 // fsub v23.4s, v23.4s, v2.4s
+	WORD $0x4e2ef6f7 // fmax v23.4s, v23.4s, v14.4s
+	WORD $0x4e21aaf9 // fcvtns v25.4s, v23.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e37cd1a // fmla v26.4s, v8.4s, v23.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	WORD $0x4f375737 // shl v23.4s, v25.4s, #23
+	WORD $0x4eb78757 // add v23.4s, v26.4s, v23.4s
+	WORD $0x4e37d631 // fadd v17.4s, v17.4s, v23.4s
+	WORD $0x4ea3d718 // fsub v24.4s, v24.4s, v3.4s
+	WORD $0x4e2ef718 // fmax v24.4s, v24.4s, v14.4s
+	WORD $0x4e21ab19 // fcvtns v25.4s, v24.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad718 // fsub v24.4s, v24.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FSTPQ (F23, F24), 32(R0)
+	FLDPQ 64(R0), (F23, F24)
+	WORD $0x4ea4d6f7 // fsub v23.4s, v23.4s, v4.4s
+	WORD $0x4e2ef6f7 // fmax v23.4s, v23.4s, v14.4s
+	WORD $0x4e21aaf9 // fcvtns v25.4s, v23.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e37cd1a // fmla v26.4s, v8.4s, v23.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	WORD $0x4f375737 // shl v23.4s, v25.4s, #23
+	WORD $0x4eb78757 // add v23.4s, v26.4s, v23.4s
+	WORD $0x4e37d673 // fadd v19.4s, v19.4s, v23.4s
+	WORD $0x4ea5d718 // fsub v24.4s, v24.4s, v5.4s
+	WORD $0x4e2ef718 // fmax v24.4s, v24.4s, v14.4s
+	WORD $0x4e21ab19 // fcvtns v25.4s, v24.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad718 // fsub v24.4s, v24.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FSTPQ (F23, F24), 64(R0)
+	FLDPQ 96(R0), (F23, F24)
+	WORD $0x4ea6d6f7 // fsub v23.4s, v23.4s, v6.4s
+	WORD $0x4e2ef6f7 // fmax v23.4s, v23.4s, v14.4s
+	WORD $0x4e21aaf9 // fcvtns v25.4s, v23.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad6f7 // fsub v23.4s, v23.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e37cd1a // fmla v26.4s, v8.4s, v23.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e37cf5b // fmla v27.4s, v26.4s, v23.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
+	WORD $0x4f375737 // shl v23.4s, v25.4s, #23
+	WORD $0x4eb78757 // add v23.4s, v26.4s, v23.4s
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4ea7d718 // fsub v24.4s, v24.4s, v7.4s
+	WORD $0x4e2ef718 // fmax v24.4s, v24.4s, v14.4s
+	WORD $0x4e21ab19 // fcvtns v25.4s, v24.4s
+	WORD $0x4e21db3a // scvtf v26.4s, v25.4s
+	WORD $0x4ebad718 // fsub v24.4s, v24.4s, v26.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	VMOV V12.B16, V27.B16
+	WORD $0x4e38cf5b // fmla v27.4s, v26.4s, v24.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e38cf7a // fmla v26.4s, v27.4s, v24.4s
+	WORD $0x4f375738 // shl v24.4s, v25.4s, #23
+	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FSTPQ (F23, F24), 96(R0)
+	ADD $128, R0
+	SUBS $1, R1
+	BGT L2
+	MOVD $1065353216, R0
+	VDUP R0, V0.S4
+	WORD $0x6e2ffc01 // fdiv v1.4s, v0.4s, v15.4s
+	WORD $0x6e30fc02 // fdiv v2.4s, v0.4s, v16.4s
+	WORD $0x6e31fc03 // fdiv v3.4s, v0.4s, v17.4s
+	WORD $0x6e32fc04 // fdiv v4.4s, v0.4s, v18.4s
+	WORD $0x6e33fc05 // fdiv v5.4s, v0.4s, v19.4s
+	WORD $0x6e34fc06 // fdiv v6.4s, v0.4s, v20.4s
+	WORD $0x6e35fc07 // fdiv v7.4s, v0.4s, v21.4s
+	WORD $0x6e36fc00 // fdiv v0.4s, v0.4s, v22.4s
+	MOVD shares+0(FP), R0
+	FSTPQ (F1, F2), 0(R0)
+	FSTPQ (F3, F4), 32(R0)
+	FSTPQ (F5, F6), 64(R0)
+	FSTPQ (F7, F0), 96(R0)
+	RET

@@ -239,6 +239,68 @@ func voteAVX2(sums *[200][8]float32, magnitude []float32, angle []float32, weigh
 	Turn       float32
 })
 
+// multiplyFloatsAVX2 is multiplyFloats:
+//
+//	sum = Σₖ x[k][t] * weights[i][k]
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyFloatsAVX2(dst [][32]float32, x [][32]float32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, weights [][8]float32, terms []struct {
+	Scale float32
+	Sum   float32
+	Bias  float32
+}, add bool)
+
+// multiplyShortsAVX2 is multiplyShorts:
+//
+//	sum = Σₖ dotShorts(x[k][t], weights[i][k])
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyShortsAVX2(dst [][32]float32, x [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, weights [][8]int32, terms []struct {
+	Scale float32
+	Sum   float32
+	Bias  float32
+}, add bool)
+
+// toShortsAVX2 is toShorts:
+//
+//	Low[t], Step[t] = 0, max(maxₖ |x[k][t]| / ShortLevels, leastStep)
+//	dst[k][t] packs round((x[j][t] - Low[t]) / Step[t]) for consecutive j
+//
+//go:noescape
+func toShortsAVX2(dst [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, x [][32]float32)
+
+// layerNormAVX2 is layerNorm:
+//
+//	dst[k][t] = (x[k][t] - mean[t]) / √(variance[t] + epsilon) * gain[k] + bias[k]
+//
+//go:noescape
+func layerNormAVX2(dst [][32]float32, x [][32]float32, gain []float32, bias []float32, epsilon float32)
+
+// geluAVX2 is gelu:
+//
+//	x[k][t] = max(u, 0) - |u|·Φ(-|u|), for u = x[k][t]
+//
+//go:noescape
+func geluAVX2(x [][32]float32)
+
+// powersAVX2 is powers:
+//
+//	x[k][t] = 2^max(x[k][t] - maxₖ x[k][t], leastPower); shares[t] = 1 / Σₖ x[k][t]
+//
+//go:noescape
+func powersAVX2(shares *[32]float32, x [][32]float32)
+
 // spreadAVX2 is spread:
 //
 //	bins[8*i+o] = Σⱼ tent[j] * magnitude[3*i+j] * max(0, 1-distanceRound8(turn[3*i+j], o))
@@ -658,3 +720,106 @@ func voteAVX512(sums *[200][8]float32, magnitude []float32, angle []float32, wei
 	ColumnStep float32
 	Turn       float32
 })
+
+// multiplyFloatsAVX512 is multiplyFloats:
+//
+//	sum = Σₖ x[k][t] * weights[i][k]
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyFloatsAVX512(dst [][32]float32, x [][32]float32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, weights [][8]float32, terms []struct {
+	Scale float32
+	Sum   float32
+	Bias  float32
+}, add bool)
+
+// multiplyShortsAVX512 is multiplyShorts:
+//
+//	sum = Σₖ dotShorts(x[k][t], weights[i][k])
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyShortsAVX512(dst [][32]float32, x [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, weights [][8]int32, terms []struct {
+	Scale float32
+	Sum   float32
+	Bias  float32
+}, add bool)
+
+// toShortsAVX512 is toShorts:
+//
+//	Low[t], Step[t] = 0, max(maxₖ |x[k][t]| / ShortLevels, leastStep)
+//	dst[k][t] packs round((x[j][t] - Low[t]) / Step[t]) for consecutive j
+//
+//go:noescape
+func toShortsAVX512(dst [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, x [][32]float32)
+
+// layerNormAVX512 is layerNorm:
+//
+//	dst[k][t] = (x[k][t] - mean[t]) / √(variance[t] + epsilon) * gain[k] + bias[k]
+//
+//go:noescape
+func layerNormAVX512(dst [][32]float32, x [][32]float32, gain []float32, bias []float32, epsilon float32)
+
+// geluAVX512 is gelu:
+//
+//	x[k][t] = max(u, 0) - |u|·Φ(-|u|), for u = x[k][t]
+//
+//go:noescape
+func geluAVX512(x [][32]float32)
+
+// powersAVX512 is powers:
+//
+//	x[k][t] = 2^max(x[k][t] - maxₖ x[k][t], leastPower); shares[t] = 1 / Σₖ x[k][t]
+//
+//go:noescape
+func powersAVX512(shares *[32]float32, x [][32]float32)
+
+// toBytesAVX512 is toBytes:
+//
+//	Low[t], Step[t] = minₖ x[k][t], max((maxₖ x[k][t] - Low[t]) / byteLevels, leastStep)
+//	dst[k][t] packs round((x[j][t] - Low[t]) / Step[t]) for consecutive j
+//
+//go:noescape
+func toBytesAVX512(dst [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, x [][32]float32)
+
+// multiplyShortsVNNI is multiplyShorts:
+//
+//	sum = Σₖ dotShorts(x[k][t], weights[i][k])
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyShortsVNNI(dst [][32]float32, x [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, weights [][8]int32, terms []struct {
+	Scale float32
+	Sum   float32
+	Bias  float32
+}, add bool)
+
+// multiplyBytesVNNI is multiplyBytes:
+//
+//	sum = Σₖ dotBytes(x[k][t], weights[i][k])
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyBytesVNNI(dst [][32]float32, x [][32]int32, ranges *struct {
+	Step [32]float32
+	Low  [32]float32
+}, weights [][8]int32, terms []struct {
+	Scale float32
+	Sum   float32
+	Bias  float32
+}, add bool)

@@ -381,3 +381,32 @@ func inverseDCT4NEON(pixels []uint8, stride int, coefficients []int16, quant *[6
 //
 //go:noescape
 func inverseDCT2NEON(pixels []uint8, stride int, coefficients []int16, quant *[64]int32)
+
+// multiplyFloatsNEON is multiplyFloats:
+//
+//	sum = Σₖ x[k][t] * weights[i][k]
+//	dst[i][t] = sum*Step[t]*Scale[i] + Low[t]*Sum[i] + Bias[i], or += if add
+//
+//go:noescape
+func multiplyFloatsNEON(dst, x []Row, ranges *Ranges, weights [][8]float32, terms []Terms, add bool)
+
+// layerNormNEON is layerNorm:
+//
+//	dst[k][t] = (x[k][t] - mean[t]) / √(variance[t] + epsilon) * gain[k] + bias[k]
+//
+//go:noescape
+func layerNormNEON(dst, x []Row, gain, bias []float32, epsilon float32)
+
+// geluNEON is gelu:
+//
+//	x[k][t] = max(u, 0) - |u|·Φ(-|u|), for u = x[k][t]
+//
+//go:noescape
+func geluNEON(x []Row)
+
+// powersNEON is powers:
+//
+//	x[k][t] = 2^max(x[k][t] - maxₖ x[k][t], leastPower); shares[t] = 1 / Σₖ x[k][t]
+//
+//go:noescape
+func powersNEON(shares *Row, x []Row)

@@ -84,6 +84,17 @@ type Table struct {
 
 	// JPEG (dct.go). Every set gives the same bits.
 	InverseDCT func(pixels []uint8, stride int, coefficients []int16, quant *[64]int32, side int)
+
+	// A network's strips (network.go).
+	FastestBits    int // of the fastest of the three products: 32, 16 or 8
+	MultiplyFloats Product[float32]
+	MultiplyShorts Product[int32]
+	MultiplyBytes  Product[int32]
+	ToShorts       func(dst []Words, ranges *Ranges, x []Row)
+	ToBytes        func(dst []Words, ranges *Ranges, x []Row)
+	LayerNorm      func(dst, x []Row, gain, bias []float32, epsilon float32)
+	Gelu           func(x []Row)
+	Powers         func(shares *Row, x []Row)
 }
 
 // Best returns the fastest kernels that run here. Keep the result: each call makes a table.
@@ -113,5 +124,8 @@ func portable() *Table {
 		DotQuantized: dotQuantized, SquareQuantized: squareQuantized, AxpyQuantized: axpyQuantized,
 		ToRGBA: toRGBA, AddRow: addRow, Combine: combine, Luma: luma,
 		ColourBins: colourBins, InverseDCT: inverseDCT,
+		FastestBits: 32, MultiplyFloats: multiplyFloats,
+		MultiplyShorts: multiplyWords(dotShorts), MultiplyBytes: multiplyWords(dotBytes),
+		ToShorts: toShorts, ToBytes: toBytes, LayerNorm: layerNorm, Gelu: gelu, Powers: powers,
 	}
 }

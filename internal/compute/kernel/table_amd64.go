@@ -30,6 +30,8 @@ func (t *Table) useAVX2() {
 	t.DotQuantized, t.SquareQuantized, t.AxpyQuantized = dotQuantizedWithAVX2, squareQuantizedWithAVX2, axpyQuantizedWithAVX2
 	t.ToRGBA, t.AddRow, t.Combine, t.Luma = toRGBAWithAVX2, addRowWithAVX2, combineWithAVX2, lumaWithAVX2
 	t.ColourBins, t.InverseDCT = colourBinsWithAVX2, inverseDCTWithAVX2
+	t.FastestBits, t.MultiplyFloats, t.MultiplyShorts = 16, multiplyFloatsAVX2, multiplyShortsAVX2
+	t.ToShorts, t.LayerNorm, t.Gelu, t.Powers = toShortsAVX2, layerNormAVX2, geluAVX2, powersAVX2
 }
 
 // useAVX512 leaves the kernels that gain nothing from width: the solvers wait
@@ -44,6 +46,11 @@ func (t *Table) useAVX512() {
 	t.UnitRows, t.AddVotes, t.CellNorms, t.AddCells = unitRowsAVX512, addVotesAVX512, cellNormsAVX512, addCellsAVX512
 	t.Convolve, t.ConvolveDown = convolveWithAVX512, convolveDownAVX512
 	t.MarkPeaks, t.PolarRow, t.Vote = markPeaksAVX512, polarRowWithAVX512, voteAVX512
+	t.MultiplyFloats, t.MultiplyShorts = multiplyFloatsAVX512, multiplyShortsAVX512
+	t.ToShorts, t.LayerNorm, t.Gelu, t.Powers = toShortsAVX512, layerNormAVX512, geluAVX512, powersAVX512
+	if isa.HasVNNI() {
+		t.FastestBits, t.MultiplyShorts, t.MultiplyBytes, t.ToBytes = 8, multiplyShortsVNNI, multiplyBytesVNNI, toBytesAVX512
+	}
 }
 
 // The functions below give a generated kernel the shapes that it takes, and the rest to a narrower one.

@@ -23,6 +23,7 @@ func (t *Table) accelerate() {
 	t.DotQuantized, t.SquareQuantized, t.AxpyQuantized = dotQuantizedWithNEON, squareQuantizedWithNEON, axpyQuantizedWithNEON
 	t.ToRGBA, t.AddRow, t.Combine, t.Luma = toRGBAWithNEON, addRowWithNEON, combineWithNEON, lumaWithNEON
 	t.ColourBins, t.InverseDCT = colourBinsWithNEON, inverseDCTWithNEON
+	t.MultiplyFloats, t.LayerNorm, t.Gelu, t.Powers = multiplyFloatsNEON, layerNormNEON, geluNEON, powersNEON
 }
 
 // The functions below give a generated kernel the shapes that it takes, and the rest to the portable one.

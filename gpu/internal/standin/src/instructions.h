@@ -9,6 +9,7 @@
 #define INLINE __attribute__((always_inline)) inline
 
 typedef bool pred;
+typedef uint8_t u8;
 typedef uint16_t u16, b16;
 typedef uint32_t u32, b32;
 typedef uint64_t u64, b64;
@@ -59,6 +60,19 @@ inline u32 reversed(u32 x) {
     u32 out = 0;
     for (int bit = 0; bit < 32; bit++) out |= (x >> bit & 1) << (31 - bit);
     return out;
+}
+
+// Each of the choice's low four digits picks a byte of b and a. Spreading a byte's sign is not emulated.
+inline u32 permuted(u32 a, u32 b, u32 choice) {
+    if (choice & 0x8888) __builtin_trap();
+    u32 out = 0;
+    for (int i = 0; i < 4; i++) out |= u32((u64(b) << 32 | a) >> 8 * (choice >> 4 * i & 7) & 255) << 8 * i;
+    return out;
+}
+
+template <class T> INLINE T inserted(T field, T into, u32 at, u32 bits) {
+    T mask = shiftLeft(T(shiftLeft(T(1), bits) - 1), at);
+    return (into & ~mask) | (shiftLeft(field, at) & mask);
 }
 
 INLINE s32 saturated(f32 x) { return x != x ? 0 : x >= 0x1p31f ? INT32_MAX : x <= -0x1p31f ? INT32_MIN : s32(x); }

@@ -18,6 +18,7 @@ var expressions = map[string]string{
 	"min": "least(A, B)", "max": "greatest(A, B)", "abs": "fabsf(A)",
 	"and": "A & B", "or": "A | B", "xor": "A ^ B", "not": "complement(A)", "shl": "shiftLeft(A, B)", "shr": "shiftRight(A, B)",
 	"popc": "__builtin_popcount(A)", "brev": "reversed(A)", "bfind.shiftamt": "A ? __builtin_clz(A) : -1",
+	"prmt": "permuted(A, B, C)", "bfi": "inserted(A, B, C, D)",
 	"fma.rn": "fmaf(A, B, C)", "fma.rm": "fmaDown(A, B, C)",
 	"div.full": "approximate(f64(A) / B)", "rcp.approx": "approximate(1.0 / A)", "ex2.approx": "approximate(exp2(f64(A)))",
 	"sqrt.approx": "approximate(sqrt(f64(A)))", "rsqrt.approx": "approximate(1 / sqrt(f64(A)))",
@@ -35,7 +36,7 @@ var effects = map[string]string{
 }
 
 var (
-	typeName    = regexp.MustCompile(`^([usbf](16|32|64)|pred)$`)
+	typeName    = regexp.MustCompile(`^([usbf](16|32|64)|u8|pred)$`)
 	operandText = regexp.MustCompile(`\{[^}]*\}|[^,\s]+`)
 	placeholder = regexp.MustCompile(`\b([A-D]|LINE)\b`)
 	special     = strings.NewReplacer("%tid", "threadIdx", "%ntid", "blockDim", "%ctaid", "blockIdx", "%nctaid", "gridDim", "%", "_", "$", "")
@@ -74,6 +75,13 @@ func instruction(opcode, operandList string, line int) (string, error) {
 	case opcode == "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32":
 		list := func(i int) string { return special.Replace(operands[i]) }
 		return unpack(operands[0], "f32", fmt.Sprintf("multiplyAdd16x8x8(%d, %s, %s, %s)", line, list(1), list(2), list(3))), nil
+	case opcode == "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32":
+		sources := special.Replace(strings.Join(operands[1:], ", "))
+		return unpack(operands[0], "f32", fmt.Sprintf("multiplyAddHalves16x8x8(%d, %s)", line, sources)), nil
+	case opcode == "cvt.rn.f16.f32":
+		return write(operands[0], "u16", fmt.Sprintf("toHalf(%s)", read(operands[1], "f32"))), nil
+	case opcode == "mov.b32" && operands[1][0] == '{':
+		return write(operands[0], "u32", fmt.Sprintf("as<u32>(Vector<u16, 2>%s)", special.Replace(operands[1]))), nil
 	case opcode == "mov.b64" && operands[0][0] == '{':
 		return unpack(operands[0], "u32", fmt.Sprintf("as<Vector<u32, 2>>(%s)", read(operands[1], "u64"))), nil
 	case opcode == "mov.b64" && operands[1][0] == '{':

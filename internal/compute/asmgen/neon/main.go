@@ -27,6 +27,7 @@ func kernels() []func(*function) {
 		dotQuantized, squareQuantized, axpyQuantized,
 		toRGBA, addRow, combine, luma, colourBins,
 		inverseDCT(8), inverseDCT(4), inverseDCT(2),
+		multiplyFloats, layerNorm, gelu, powers,
 	}
 }
 
