@@ -17,6 +17,8 @@ type Bank struct {
 	open   lifetime
 	device *Device
 	runs   runs
+	// mixtures are the vocabularies of a [Projector]'s channels, without their projections.
+	mixtures [MaxChannels]*Vocabulary
 }
 
 // run is a loaded descriptor, and the channels that it feeds.
@@ -48,12 +50,21 @@ func (d *Device) LoadChannels(c Channels) (*Bank, error) {
 		if channel.Codebook.Components() == 0 {
 			continue
 		}
-		var err error
-		if b.Vocabularies[i], err = d.Load(channel.Codebook); err != nil {
+		if err := b.loadCodebook(i); err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
 	}
 	return b, nil
+}
+
+func (b *Bank) loadCodebook(channel int) (err error) {
+	book := b.Channels[channel].Codebook
+	b.Vocabularies[channel], err = b.device.Load(book)
+	r := b.runs[slices.IndexFunc(b.runs, func(r run) bool { return slices.Contains(r.channels, channel) })]
+	if _, projects := r.Describer.(Projector); projects && err == nil {
+		b.mixtures[channel], err = b.device.Load(Codebook{Mixture: book.Mixture})
+	}
+	return err
 }
 
 // Device is where the channels are.
@@ -65,7 +76,7 @@ func (b *Bank) Err() error { return cmp.Or(b.open.Err(), b.device.Err()) }
 // Close frees the descriptors and the vocabularies.
 func (b *Bank) Close() error {
 	err := b.open.end(b.runs)
-	for _, v := range b.Vocabularies {
+	for _, v := range slices.Concat(b.Vocabularies, b.mixtures[:]) {
 		if v != nil {
 			err = errors.Join(err, v.Close())
 		}
@@ -76,7 +87,7 @@ func (b *Bank) Close() error {
 // Describe returns a source for each channel. If only some are listed, the others' are empty.
 func (b *Bank) Describe(img *image.RGBA, layers Layers, only ...int) ([]backend.Source, error) {
 	sources := make([]backend.Source, len(b.Channels))
-	err := b.each(img, layers, only, func(channel int, src backend.Source) error {
+	err := b.each(img, layers, only, false, func(channel int, src backend.Source) error {
 		sources[channel] = src
 		return nil
 	})
@@ -84,21 +95,25 @@ func (b *Bank) Describe(img *image.RGBA, layers Layers, only ...int) ([]backend.
 }
 
 // each runs the descriptors that the channels need, once each and in turn, so that one's rows are held at a time.
-func (b *Bank) each(img *image.RGBA, layers Layers, only []int, use func(int, backend.Source) error) error {
+// If projected, a [Projector] gives its rows after their channels' PCA.
+func (b *Bank) each(img *image.RGBA, layers Layers, only []int, projected bool, use func(int, backend.Source) error) error {
 	for _, r := range b.runs {
-		var outputs []backend.Source
-		for _, channel := range r.channels {
-			if len(only) > 0 && !slices.Contains(only, channel) {
-				continue
+		channels := slices.DeleteFunc(slices.Clone(r.channels), func(c int) bool { return len(only) > 0 && !slices.Contains(only, c) })
+		if len(channels) == 0 {
+			continue
+		}
+		wanted := make([]Projected, len(channels))
+		for i, c := range channels {
+			if wanted[i].Output = b.Channels[c].Output; projected {
+				wanted[i].Projection = b.Channels[c].Codebook.Projection
 			}
-			var err error
-			if outputs == nil {
-				outputs, err = whileOpen(&b.open, func() ([]backend.Source, error) { return r.Describe(img, layers) })
-			}
-			if err != nil {
-				return err
-			}
-			if err := use(channel, outputs[b.Channels[channel].Output]); err != nil {
+		}
+		sources, err := whileOpen(&b.open, func() ([]backend.Source, error) { return r.describe(img, layers, wanted) })
+		if err != nil {
+			return err
+		}
+		for i, c := range channels {
+			if err := use(c, sources[i]); err != nil {
 				return err
 			}
 		}
@@ -106,12 +121,27 @@ func (b *Bank) each(img *image.RGBA, layers Layers, only []int, use func(int, ba
 	return nil
 }
 
+func (r run) describe(img *image.RGBA, layers Layers, wanted []Projected) (sources []backend.Source, err error) {
+	if projector, ok := r.Describer.(Projector); ok {
+		return projector.Project(img, layers, wanted)
+	}
+	outputs, err := r.Describe(img, layers)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range wanted {
+		sources = append(sources, outputs[w.Output])
+	}
+	return sources, nil
+}
+
 // Scenes quantises an image's patches in each channel. If only some are listed, the others' are nil.
 func (b *Bank) Scenes(img *image.RGBA, layers Layers, a backend.Assignment, only ...int) ([]*Scene, error) {
 	scenes := make([]*Scene, len(b.Channels))
-	err := b.each(img, layers, only, func(channel int, src backend.Source) (err error) {
-		if scenes[channel], err = b.Vocabularies[channel].Scene(src, a); err == nil {
-			scenes[channel].places = placesOf(src, b.Channels[channel].Input())
+	err := b.each(img, layers, only, true, func(channel int, src backend.Source) (err error) {
+		whole := b.Vocabularies[channel]
+		if scenes[channel], err = cmp.Or(b.mixtures[channel], whole).Scene(src, a); err == nil {
+			scenes[channel].vocabulary, scenes[channel].places = whole, placesOf(src, b.Channels[channel].Input())
 		}
 		return err
 	})

@@ -43,6 +43,18 @@ type Describer interface {
 	io.Closer
 }
 
+// Projector is a describer that can project an output itself, for less work than its rows would take.
+type Projector interface {
+	// Project returns a source for each output that is asked for, from one run.
+	Project(img *image.RGBA, layers Layers, wanted []Projected) ([]backend.Source, error)
+}
+
+// Projected is an output's rows after a projection, or as they are if that is nil.
+type Projected struct {
+	Output     int
+	Projection *backend.Projection
+}
+
 // DescribeFunc is a [Describer] that has one output, and holds nothing on the device.
 type DescribeFunc func(*image.RGBA, Layers) (backend.Source, error)
 

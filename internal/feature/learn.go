@@ -46,7 +46,7 @@ func (b *Bank) Learn(ctx context.Context, channel int, samples backend.Matrix, l
 	c := &b.Channels[channel]
 	l.PCADims, l.Mixture.Components = c.PCADims, c.Components
 	if c.Codebook, err = b.device.Learn(ctx, samples, l); err == nil {
-		b.Vocabularies[channel], err = b.device.Load(c.Codebook)
+		err = b.loadCodebook(channel)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ type Sample []backend.Matrix
 // Draw returns some of an image's rows, in all channels or only those listed. pick chooses them, ascending.
 func (b *Bank) Draw(img *image.RGBA, layers Layers, pick func(channel, rows int) []int32, only ...int) (Sample, error) {
 	drawn := make(Sample, len(b.Channels))
-	err := b.each(img, layers, only, func(channel int, src backend.Source) (err error) {
+	err := b.each(img, layers, only, false, func(channel int, src backend.Source) (err error) {
 		if picks := pick(channel, Count(src)); len(picks) > 0 {
 			drawn[channel], err = b.device.Describe(src, picks)
 		}

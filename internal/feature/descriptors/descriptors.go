@@ -5,6 +5,7 @@ import (
 	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/feature/colour"
 	"github.com/fishervec/fishervec/internal/feature/keypoint"
+	"github.com/fishervec/fishervec/internal/feature/network"
 	"github.com/fishervec/fishervec/internal/feature/sift"
 )
 
@@ -14,5 +15,6 @@ func Known() feature.Kinds {
 		sift.Dense{}.Name():     feature.FromSettings[sift.Dense],
 		colour.Moments{}.Name(): feature.FromSettings[colour.Moments],
 		keypoint.SIFT{}.Name():  feature.FromSettings[keypoint.SIFT],
+		network.Tokens{}.Name(): network.Read,
 	}
 }
