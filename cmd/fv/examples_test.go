@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,10 +16,8 @@ const manual = "../../docs"
 func TestTheManualShowsTheProgramsThatAreTested(t *testing.T) {
 	page := contents(t, filepath.Join(manual, "other-languages.md"))
 	require.Contains(t, page, contents(t, filepath.Join(manual, "examples", "client.py")))
-	service := contents(t, filepath.Join(manual, "examples", "service", "main.go"))
-	_, function, found := strings.Cut(service, "func serve")
-	require.True(t, found)
-	require.Contains(t, page, function)
+	page = contents(t, filepath.Join(manual, "serving.md"))
+	require.Contains(t, page, contents(t, filepath.Join(manual, "examples", "http_client.py")))
 }
 
 func TestThePythonClient(t *testing.T) {

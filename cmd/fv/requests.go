@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/format/outfile"
 )
 
@@ -25,6 +26,18 @@ type request struct {
 }
 
 func (r request) isFile() bool { return r.data == nil && r.failed == nil }
+
+// input is the request for an embedder, or why it is bad.
+func (r request) input() (fv.Input, error) {
+	switch {
+	case r.failed != nil:
+		_, err := r.failed()
+		return fv.Input{}, err
+	case r.data != nil:
+		return fv.Input{Name: r.name, Data: r.data}, nil
+	}
+	return fv.Input{Path: r.name}, nil
+}
 
 // newRequest takes a path, or an image's bytes as a data URL, which is named by its place among the inputs.
 func newRequest(input string, place int) request {

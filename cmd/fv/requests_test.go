@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/fishervec/fishervec/internal/format/npyfile"
 )
 
 // converse starts fv. ask sends it a line, and waits for one back; end closes its input.
@@ -63,6 +66,29 @@ func TestEachLineIsAnsweredAsItArrives(t *testing.T) {
 		require.Equal(t, strings.Replace(want, firstScene, "input-15", 1), ask(dataURL(contents(t, firstScene))))
 		require.Equal(t, 1, end())
 	}
+}
+
+func TestEmbedAnswersWithTheRowThatItWouldWrite(t *testing.T) {
+	inScenes(t, 1)
+	requireExit(t, 0, "embed", "--model", "embedder", firstScene, "--out", "row.npy")
+	file, err := npyfile.Open("row.npy")
+	require.NoError(t, err)
+	defer file.Close()
+	want, err := file.ReadAll()
+	require.NoError(t, err)
+
+	ask, end := converse(t, "embed --model embedder --list - --answer")
+	for _, bad := range []string{"", "missing.jpg", "set", dataURL("text"), dataURL(""), "data:;base64,???"} {
+		require.NotEmpty(t, linesOf(t, ask(bad))[0].Error, bad)
+	}
+	for _, good := range []string{firstScene, dataURL(contents(t, firstScene))} {
+		var answer struct{ Vector []float32 }
+		require.NoError(t, json.Unmarshal([]byte(ask(good)), &answer))
+		require.Equal(t, want, answer.Vector)
+	}
+	require.Equal(t, 1, end())
+	requireExit(t, 2, "embed", "--list", "-", "--answer", "--out", "row.npy")
+	requireExit(t, 2, "embed", firstScene)
 }
 
 func TestALateInputIsDrawnOrRefusedAlone(t *testing.T) {

@@ -32,7 +32,7 @@ func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.demoCommand(), a.trainCommand(), a.detectCommand(), a.evalCommand(), a.proposeCommand(), a.pruneCommand(), a.explainCommand(),
 		a.classifyCommand(), a.learnCommand(), a.embedCommand(), a.similarityCommand(), a.indexCommand(), a.searchCommand(), a.duplicatesCommand(), a.importCommand(),
-		a.infoCommand(), a.devicesCommand(), a.versionCommand(),
+		a.serveCommand(), a.infoCommand(), a.devicesCommand(), a.versionCommand(),
 	}
 }
 

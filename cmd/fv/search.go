@@ -239,12 +239,9 @@ func (f *searchFlags) answerAll(ctx context.Context, a *app, dev *fv.Device, que
 }
 
 func (s *searcher) answerRequest(ctx context.Context, r request) (searchResult, error) {
-	switch {
-	case r.failed != nil:
-		_, err := r.failed()
+	query, err := r.input()
+	if err != nil {
 		return searchResult{}, err
-	case r.data != nil:
-		return s.answer(ctx, fv.Input{Name: r.name, Data: r.data})
 	}
-	return s.answer(ctx, fv.Input{Path: r.name})
+	return s.answer(ctx, query)
 }

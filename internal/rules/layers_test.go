@@ -23,7 +23,8 @@ const (
 
 // layers lists folders from the top down. A package imports from its own layer and those below.
 var layers = [][]string{
-	{"cmd", "bench", "docs/examples", "internal/rules", "gpu/internal/endtoend"},
+	{"cmd", "bench", "internal/rules", "gpu/internal/endtoend"},
+	{"serve"},
 	{"detect", "classify", "index"},
 	{"internal/report"},
 	{"internal/detector"},

@@ -63,7 +63,10 @@ func begins(start []byte, signatures ...string) bool {
 	return false
 }
 
-const jxlBoxes, jxlStream = "\x00\x00\x00\x0cJXL ", "\xff\x0a"
+const (
+	jp2Boxes, jp2Stream = "\x00\x00\x00\x0cjP  ", "\xff\x4f\xff\x51"
+	jxlBoxes, jxlStream = "\x00\x00\x00\x0cJXL ", "\xff\x0a"
+)
 
 // openOther tries the formats that the program has registered with the image
 // package, and then those that are left to ffmpeg.
@@ -75,7 +78,7 @@ func openOther(file *io.SectionReader, start []byte) (picture, error) {
 		}}, err
 	}
 	switch {
-	case begins(start, "\x00\x00\x00\x0cjP  ", "\xff\x4f\xff\x51"):
+	case begins(start, jp2Boxes, jp2Stream):
 		return openByFFmpeg(file, "JPEG 2000", "j2k_pipe")
 	case begins(start, jxlBoxes, jxlStream):
 		return openByFFmpeg(file, "JPEG XL", "jpegxl_pipe")
