@@ -21,7 +21,10 @@ const (
 // budgetFor refuses a memory that the largest stage, or the largest image, does not fit in.
 func budgetFor(c Config, channels feature.Channels, all []Example, classes int) (*memory.Room, error) {
 	examples := len(all)
-	var dims, sampling, reduced int64
+	var dims, profile, sampling, reduced int64
+	for _, channel := range channels {
+		profile += int64(channel.Components)
+	}
 	for _, p := range allParts(len(channels)) {
 		dims += int64(2 * channels[p.channel].Components * channels[p.channel].Dims())
 	}
@@ -40,13 +43,13 @@ func budgetFor(c Config, channels feature.Channels, all []Example, classes int) 
 	}
 	sample := int64(min(examples, sampleSize))
 	var (
-		always     = overheadBytes + bytesPerExample*int64(examples)
+		always     = overheadBytes + (bytesPerExample+profile)*int64(examples)
 		perImage   = bytesPerFittedPixel*int64(c.MaxSide*c.MaxSide) + 48*dims
 		learning   = sampling + 8*reduced
 		validating = 4*sample*sample*int64(len(channels)*int(roles)+2) + 12*sample*gramColumns
-		// Saving copies the weights.
+		// Saving copies the weights and the profiles.
 		solving = 2*weights + multiclass.Batch*dims + multiclass.BytesPerPair*int64(examples)*int64(classes) +
-			8*sample*int64(classes)
+			8*sample*int64(classes) + profile*int64(examples)
 	)
 	pixels := make(memory.Pixels, examples)
 	for i, e := range all {

@@ -67,14 +67,17 @@ type trial struct {
 	weighting
 	cost float64
 
-	slope, accuracy float64
-	losses          []float64
+	slope, accuracy    float64
+	heldOut            []int     // the examples
+	losses, bestLogits []float64 // of each
 }
 
 func (tr *trial) judge(margins [][]float64, labels []int) {
 	tr.slope, tr.losses = multiclass.Calibrate(margins, labels)
+	tr.bestLogits = make([]float64, len(margins))
 	right := 0
 	for i, row := range margins {
+		tr.bestLogits[i] = tr.slope * floats.Max(row)
 		if floats.MaxIdx(row) == labels[i] {
 			right++
 		}
@@ -89,13 +92,13 @@ func (tr *trial) beats(other trial) bool {
 }
 
 // withCompany leaves out each example that is alone in its class, which no SVM without it can know.
-func withCompany(margins [][]float64, labels []int) (keptMargins [][]float64, keptLabels []int) {
+func withCompany[T any](values []T, labels []int) (kept []T, keptLabels []int) {
 	for i, label := range labels {
 		if i > 0 && labels[i-1] == label || i+1 < len(labels) && labels[i+1] == label {
-			keptMargins, keptLabels = append(keptMargins, margins[i]), append(keptLabels, label)
+			kept, keptLabels = append(kept, values[i]), append(keptLabels, label)
 		}
 	}
-	return keptMargins, keptLabels
+	return kept, keptLabels
 }
 
 // choose changes one setting at a time, and keeps each change that validates better.
@@ -124,6 +127,7 @@ func (t *training) choose(ctx context.Context, sample []int) (trial, error) {
 	}
 
 	best := trial{weighting: Balance{Centre: 0.5, Layout: 1}.over(t.channels), cost: cmp.Or(t.C, 10)}
+	best.heldOut, _ = withCompany(sample, labels)
 	var next trial
 	type setting struct {
 		value   *float64

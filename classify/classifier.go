@@ -24,6 +24,10 @@ type Classifier struct {
 	weights   backend.Matrix
 	bias      []float32
 	trainedOn filemark.Set
+
+	familiarity *familiarity // nil if it cannot say "none of these"
+	profiles    []int8       // of the training images, one after another
+	threshold   float64
 }
 
 // Settings are what a classifier was trained with, and what training chose and found.

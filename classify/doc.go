@@ -8,4 +8,6 @@
 //
 // [Train] chooses by cross-validation the SVMs' cost, and how much colour, layout
 // and the difference between left and right count.
+//
+// [Classifier.Recognize] also says "none of these" of an image that is far from the training images.
 package classify

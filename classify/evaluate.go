@@ -10,6 +10,7 @@ import (
 
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/compute/progress"
+	"github.com/fishervec/fishervec/internal/report/mistakes"
 )
 
 // Evaluation is how well a classifier's likeliest class agrees with examples.
@@ -28,6 +29,35 @@ type Evaluation struct {
 	Classes []string `json:"classes"`
 	// Confusion counts the examples by their class, and then by the class predicted, in the order of Classes.
 	Confusion [][]int `json:"confusion"`
+	// NoneOfThese is nil if the classifier cannot say it. The figures above take no notice of it.
+	NoneOfThese *Refusals `json:"none_of_these,omitempty"`
+}
+
+// Refusals is how often a classifier said "none of these".
+type Refusals struct {
+	Threshold float64 `json:"threshold"`
+	// Own is the share of the images of its classes, and Others that of the rest, or nil if there are none.
+	Own    float64  `json:"own"`
+	Others *float64 `json:"others"`
+	// FifthPercentile is the threshold at which Own would be 0.05.
+	FifthPercentile float64 `json:"fifth_percentile"`
+}
+
+// refusalsOf takes the familiarities of the images of the classifier's classes, and of the rest.
+func refusalsOf(own, others []float64, threshold float64) *Refusals {
+	if len(own) == 0 {
+		return nil
+	}
+	shareUnder := func(familiarities []float64) float64 {
+		slices.Sort(familiarities)
+		under, _ := slices.BinarySearch(familiarities, threshold)
+		return float64(under) / float64(len(familiarities))
+	}
+	r := &Refusals{Threshold: threshold, Own: shareUnder(own)}
+	if r.FifthPercentile = own[len(own)/20]; len(others) > 0 {
+		r.Others = new(shareUnder(others))
+	}
+	return r
 }
 
 // EvalConfig says how to evaluate. The zero value is the default.
@@ -38,12 +68,19 @@ type EvalConfig struct {
 	// OnWarning is told of images that the classifier was trained on, and of
 	// classes that it does not know, whose images count as mistakes.
 	OnWarning func(error)
+	// ReportDir, unless empty, gets index.html, which shows the confusions as pictures, and report.json.
+	ReportDir string
+	// Overwrite lets them replace any file but an image. Otherwise they replace only an earlier report.
+	Overwrite bool
 }
 
 // Evaluate classifies the examples.
 func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config EvalConfig) (Evaluation, error) {
 	e, sources := Evaluation{Classes: slices.Clone(c.settings.Classes), PerClass: map[string]float64{}}, make([]Source, len(examples))
 	examples = named(examples)
+	if err := config.checkReport(examples); err != nil {
+		return Evaluation{}, err
+	}
 	places := map[string]int{}
 	for i, class := range e.Classes {
 		places[class] = i
@@ -67,11 +104,12 @@ func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config Ev
 	}
 
 	var gaps [10]float64
-	unseenRight := 0
+	var results []mistakes.Classified
+	unseenRight, familiarities := 0, map[bool][]float64{} // by whether the class is known
 	step := monitor.Stage("classifying", len(sources))
 	err := c.ClassifyEach(ctx, slices.Values(sources), func(r Result, err error) error {
 		defer step()
-		class, source := examples[0].Class, examples[0].source()
+		example, class := examples[0], examples[0].Class
 		examples = examples[1:]
 		if err != nil && config.OnSkip != nil {
 			config.OnSkip(err)
@@ -80,8 +118,13 @@ func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config Ev
 			return err
 		}
 		best := r.Classes[0]
-		e.Images++
-		if source.IsIn(c.trainedOn) {
+		if e.Images++; config.ReportDir != "" {
+			results = append(results, classified(example, r))
+		}
+		if isKnown := places[class] < len(c.bias); r.Familiarity != nil {
+			familiarities[isKnown] = append(familiarities[isKnown], *r.Familiarity)
+		}
+		if example.source().IsIn(c.trainedOn) {
 			e.TrainedOn++
 		} else if best.Class == class {
 			unseenRight++
@@ -108,7 +151,8 @@ func (c *Classifier) Evaluate(ctx context.Context, examples []Example, config Ev
 		monitor.Warn(fmt.Errorf("the classifier was trained on %d of these %d images, so the figures flatter it", e.TrainedOn, e.Images))
 	}
 	e.summarize()
-	return e, nil
+	e.NoneOfThese = refusalsOf(familiarities[true], familiarities[false], c.threshold)
+	return e, c.writeReport(ctx, e, results, config, monitor)
 }
 
 func (e *Evaluation) summarize() {

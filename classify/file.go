@@ -18,13 +18,15 @@ import (
 )
 
 // The tensors of a model file, besides the vocabularies'.
-const weightsTensor, biasTensor = "weights", "bias"
+const weightsTensor, biasTensor, profilesTensor = "weights", "bias", "profiles"
 
 // storedSettings are a model file's.
 type storedSettings struct {
 	Settings
 	// Channels is left out if they are those that the settings stand for, as in format 2.
 	Channels feature.Channels `json:"channels,omitempty"`
+	// Familiarity came with format 3.
+	Familiarity *familiarity `json:"familiarity,omitempty"`
 }
 
 func (s Settings) channels() feature.Channels {
@@ -58,7 +60,7 @@ func fromFile(dev *fv.Device, f *modelfile.File, kinds feature.Kinds) (*Classifi
 		return nil, err
 	}
 	var s storedSettings
-	if err := cmp.Or(feature.Decode(f.Settings, &s), s.check()); err != nil {
+	if err := cmp.Or(feature.Decode(f.Settings, &s), s.check(), s.Familiarity.check()); err != nil {
 		return nil, f.Errorf("its settings are inconsistent, or from a newer release: %w", err)
 	}
 	if s.Channels == nil {
@@ -68,6 +70,7 @@ func fromFile(dev *fv.Device, f *modelfile.File, kinds feature.Kinds) (*Classifi
 		return nil, err
 	}
 	c := &Classifier{encoder: encoder{maxSide: s.MaxSide}, device: device, settings: s.Settings}
+	c.familiarity, c.threshold = s.Familiarity, DefaultThreshold
 	if c.parts, _ = s.Balance.over(s.Channels).parts(); len(c.parts) == 0 {
 		return nil, f.Errorf("the file is inconsistent: no channel has any weight")
 	}
@@ -90,6 +93,15 @@ func (s *Settings) check() error {
 		check.Range("a share of the balance", max(b.Colour, b.Centre, b.Layout, b.Handed), 0, 1000))
 }
 
+func (f *familiarity) check() error {
+	if f == nil {
+		return nil
+	}
+	const most = 1e9
+	return cmp.Or(check.Range("a weight of the familiarity", min(f.Logit, f.Distance), 0, most),
+		check.Range("a weight of the familiarity", max(f.Logit, f.Distance, f.Bias, -f.Bias), 0, most))
+}
+
 func (c *Classifier) readTensors(f *modelfile.File) (err error) {
 	c.weights = backend.Matrix{Rows: len(c.settings.Classes), Cols: c.offsets(c.parts)[len(c.parts)]}
 	if c.weights.Data, err = f.Floats(weightsTensor, c.weights.Rows, c.weights.Cols); err != nil {
@@ -98,12 +110,24 @@ func (c *Classifier) readTensors(f *modelfile.File) (err error) {
 	if c.bias, err = f.Floats(biasTensor, c.weights.Rows); err != nil {
 		return err
 	}
-	c.trainedOn, err = f.TrainedOn()
+	if c.trainedOn, err = f.TrainedOn(); err != nil || c.familiarity == nil {
+		return err
+	}
+	profiles, err := f.Bytes(profilesTensor, -1, c.profileLength())
+	c.profiles = converted[int8](profiles)
 	return err
 }
 
+func converted[To, From int8 | uint8](values []From) []To {
+	out := make([]To, len(values))
+	for i, v := range values {
+		out[i] = To(v)
+	}
+	return out
+}
+
 func (c *Classifier) file() (*modelfile.File, error) {
-	s, version := storedSettings{Settings: c.settings}, 2
+	s, version := storedSettings{Settings: c.settings, Familiarity: c.familiarity}, 2
 	if !slices.EqualFunc(c.bank.Channels, s.channels(), func(a, b feature.Channel) bool {
 		b.Codebook = a.Codebook
 		return reflect.DeepEqual(a, b)
@@ -120,6 +144,10 @@ func (c *Classifier) file() (*modelfile.File, error) {
 	f.PutFloats(weightsTensor, c.weights.Data, c.weights.Rows, c.weights.Cols)
 	f.PutFloats(biasTensor, c.bias, len(c.bias))
 	f.PutTrainedOn(c.trainedOn)
+	if length := c.profileLength(); c.familiarity != nil {
+		f.Version = 3
+		f.PutBytes(profilesTensor, converted[uint8](c.profiles), len(c.profiles)/length, length)
+	}
 	return f, nil
 }
 

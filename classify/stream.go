@@ -28,6 +28,11 @@ type Source = input.Source
 type Result struct {
 	Image   string       `json:"image"`
 	Classes []Prediction `json:"classes"`
+	// Familiarity, from 0 to 1, is how like the training images it is: 0.5 for a usual image of the classes.
+	// It is nil for a classifier of format 2, or one that was trained on under ten images.
+	Familiarity *float64 `json:"familiarity,omitempty"`
+	// NoneOfThese says that the familiarity is under the threshold. Classes still says which it is most like.
+	NoneOfThese bool `json:"none_of_these,omitempty"`
 }
 
 // ClassifyEach classifies sources in parallel as they arrive, and gives use each one's
@@ -52,10 +57,11 @@ func (c *Classifier) ClassifyEach(
 		if img, o.unusable = input.Load(s, c.decodedSide()); o.unusable != nil {
 			return o
 		}
-		if o.Classes, o.unusable = c.Classify(ctx, img); o.unusable != nil {
+		o.Result, o.unusable = c.Recognize(ctx, img)
+		if o.Image = s.Name; o.unusable != nil {
 			o.unusable = fmt.Errorf("%s: %w", s.Name, o.unusable)
 		} else if s.DrawTo != "" {
-			o.err = c.draw(ctx, img, o.Classes[0], s)
+			o.err = c.draw(ctx, img, o.Result, s)
 		}
 		return o
 	}, func(_ int, o outcome) error {
@@ -66,7 +72,7 @@ func (c *Classifier) ClassifyEach(
 	})
 }
 
-func (c *Classifier) draw(ctx context.Context, img image.Image, best Prediction, s Source) error {
+func (c *Classifier) draw(ctx context.Context, img image.Image, r Result, s Source) error {
 	if err := input.CheckDrawnApart(s); err != nil {
 		return err
 	}
@@ -74,12 +80,17 @@ func (c *Classifier) draw(ctx context.Context, img image.Image, best Prediction,
 	if err != nil {
 		return err
 	}
+	best, caption := r.Classes[0], r.Classes[0]
+	if r.NoneOfThese {
+		caption.Class = "none of these; most like " + best.Class
+	}
 	if !s.Heatmap {
-		return input.SavePicture(s, Draw(sharp, best))
+		return input.SavePicture(s, Draw(sharp, caption))
 	}
 	e, err := c.Explain(ctx, img, best.Class)
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Name, err)
 	}
+	e.Class = caption.Class
 	return input.SavePicture(s, Heatmap(sharp, e))
 }

@@ -49,6 +49,7 @@ type training struct {
 	classes   []string
 	labels    []int // of the stored examples
 	marks     []filemark.Mark
+	profiles  []int8
 	originals []int // for each, the first that holds its picture
 	distinct  map[sighting]bool
 }
@@ -111,12 +112,13 @@ func classesOf(examples []Example) ([]string, error) {
 func (t *training) encodeAll(ctx context.Context, examples []Example) error {
 	type result struct {
 		record   svm.Record
+		profile  []int8
 		seen     copies.Classified
 		unusable error
 		err      error
 	}
 	parts, seen := allParts(len(t.channels)), make([]copies.Classified, 0, len(examples))
-	t.store.offsets = t.offsets(parts)
+	t.store.offsets, t.profiles = t.offsets(parts), make([]int8, 0, len(examples)*t.profileLength())
 	step := t.monitor.Stage("encoding", len(examples))
 	err := parallel.Ordered(ctx, t.device.Pool(), len(examples), func(i int) (r result) {
 		path := examples[i].Path
@@ -133,7 +135,7 @@ func (t *training) encodeAll(ctx context.Context, examples []Example) error {
 		}
 		mark, err := examples[i].source().Mark()
 		seen := copies.Classified{Mark: mark, Sketch: copies.SketchOf(views[0].img)}
-		return result{record: t.store.record(t.encode(views, parts)), seen: seen, unusable: err}
+		return result{record: t.store.record(t.encode(views, parts)), profile: t.profile(views), seen: seen, unusable: err}
 	}, func(i int, r result) error {
 		defer step()
 		if r.unusable != nil && t.OnSkip != nil {
@@ -145,6 +147,7 @@ func (t *training) encodeAll(ctx context.Context, examples []Example) error {
 		}
 		r.seen.Class, _ = slices.BinarySearch(t.classes, examples[i].Class)
 		t.labels, t.marks, seen = append(t.labels, r.seen.Class), append(t.marks, r.seen.Mark), append(seen, r.seen)
+		t.profiles = append(t.profiles, r.profile...)
 		return t.store.append(r.record)
 	})
 	if err != nil {
@@ -187,6 +190,7 @@ func (t *training) solve(ctx context.Context, chosen trial, validatedOnAll bool)
 			return nil, err
 		}
 		chosen.judge(margins, t.labelsOf(held))
+		chosen.heldOut = held
 	}
 	step()
 	converged, err := solver.Solve(ctx, all, t.device.Pool())
@@ -205,7 +209,10 @@ func (t *training) solve(ctx context.Context, chosen trial, validatedOnAll bool)
 		Seed: t.Seed, C: chosen.cost, Balance: chosen.apply(t.bank.Channels),
 		HeldOutAccuracy: chosen.accuracy, HeldOut: len(chosen.losses),
 	}
-	c.trainedOn = filemark.NewSet(t.marks)
+	c.trainedOn, c.threshold = filemark.NewSet(t.marks), DefaultThreshold
+	if err := t.learnFamiliarity(ctx, c, chosen); err != nil {
+		return nil, err
+	}
 	floats.Scale(chosen.slope, solver.Bias)
 	for class, bias := range solver.Bias {
 		c.bias = append(c.bias, float32(bias))

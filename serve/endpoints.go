@@ -61,7 +61,7 @@ func (h *Handler) listEndpoints() map[string]endpoint {
 		"/detect": newEndpoint("Find objects in an image", "detector", c.Detectors, h.detect,
 			append(detectionOptions(), name)...),
 		"/classify": newEndpoint("Say which class an image is of", "classifier", c.Classifiers, h.classify,
-			topOption("report only this many classes"), name),
+			append(classOptions(), name)...),
 		"/embed":  newEndpoint("Turn an image into one vector", "embedder", c.Embedders, h.embed, name),
 		"/search": search, "/add": add, "/remove": remove,
 	}
@@ -83,6 +83,11 @@ func (h *Handler) detect(ctx context.Context, d *detect.Detector, q *request) (r
 }
 
 func (h *Handler) classify(ctx context.Context, c *classify.Classifier, q *request) (result classify.Result, err error) {
+	if q.familiarity != nil {
+		if c, err = c.WithThreshold(*q.familiarity); err != nil {
+			return result, err
+		}
+	}
 	err = h.inTurn(ctx, q, func() error {
 		return c.ClassifyEach(ctx, slices.Values([]input.Source{q.source()}), func(r classify.Result, unusable error) error {
 			result = r

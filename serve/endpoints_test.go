@@ -101,6 +101,7 @@ func badRequests() []badRequest {
 		{400, "whole number", post("/search?top=99999999999", good)},
 		{400, "no class", post("/detect?classes=unicorn", good)},
 		{400, "want one of", post("/detect?model=stripes", good)},
+		{400, "train it again", post("/classify?threshold=0.1", good)},
 		{400, "give model", post("/embed", good)},
 		{400, "give id", post("/add", good)},
 		{400, "control characters", post("/add?id=a%0Ab", good)},

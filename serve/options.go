@@ -116,6 +116,14 @@ func detectionOptions() []option {
 	}
 }
 
+func classOptions() []option {
+	return []option{
+		topOption("report only this many classes"),
+		share("threshold", `the familiarity under which an image is "none of these"; by default 0.05`, 0,
+			func(q *request, x float64) { q.familiarity = &x }),
+	}
+}
+
 func searchOptions() []option {
 	rerank := option{
 		name: "rerank", about: "check the best matches by where their keypoints lie", schema: schema{Type: "boolean"},

@@ -26,6 +26,7 @@ type request struct {
 
 	model, name string
 	detection   detect.Options
+	familiarity *float64 // the least, if it is given
 	top         int
 	rerank      bool
 	ids         []string

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -13,11 +14,12 @@ import (
 )
 
 type classifyFlags struct {
-	inputs  requestFlags
-	model   string
-	top     int
-	draw    string
-	heatmap bool
+	inputs    requestFlags
+	model     string
+	top       int
+	threshold *float64 // nil if it is not given
+	draw      string
+	heatmap   bool
 }
 
 func (a *app) classifyCommand() *cobra.Command {
@@ -27,6 +29,7 @@ func (a *app) classifyCommand() *cobra.Command {
 		Short: "Say which class each image is of",
 		Long:  "Print a JSON line for each image, with its classes, likeliest first.\nA score is the probability of that class among the model's.",
 		PreRunE: func(command *cobra.Command, args []string) error {
+			f.threshold = givenThreshold(command)
 			if f.top < 0 {
 				return errors.New("--top cannot be negative")
 			}
@@ -38,10 +41,31 @@ func (a *app) classifyCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.model, "model", "", "a classifier, from fv train --task classify")
 	flags.IntVar(&f.top, "top", 0, "report only this many classes (default all)")
+	flags.Float64("threshold", classify.DefaultThreshold, `the familiarity under which an image is "none of these"`)
 	flags.StringVar(&f.draw, "draw", "", "write each image, with its class, into this folder")
 	flags.BoolVar(&f.heatmap, "heatmap", false, "with --draw, colour the image by what each patch adds to that class")
 	requireFlags(command, "model")
 	return command
+}
+
+func givenThreshold(command *cobra.Command) *float64 {
+	threshold, err := command.Flags().GetFloat64("threshold")
+	if err != nil || !command.Flags().Changed("threshold") {
+		return nil
+	}
+	return &threshold
+}
+
+func loadClassifier(dev *fv.Device, path string, threshold *float64) (*classify.Classifier, error) {
+	c, err := classify.Load(dev, path)
+	if err != nil || threshold == nil {
+		return c, err
+	}
+	adjusted, err := c.WithThreshold(*threshold)
+	if err != nil {
+		return nil, errors.Join(usageError{fmt.Errorf("--threshold with %s: %w", path, err)}, c.Close())
+	}
+	return adjusted, nil
 }
 
 func (f *classifyFlags) run(ctx context.Context, a *app, dev *fv.Device, args []string) error {
@@ -55,7 +79,7 @@ func (f *classifyFlags) run(ctx context.Context, a *app, dev *fv.Device, args []
 			return err
 		}
 	}
-	c, err := classify.Load(dev, f.model)
+	c, err := loadClassifier(dev, f.model, f.threshold)
 	if err != nil {
 		return err
 	}

@@ -9,13 +9,22 @@ import (
 	"github.com/fishervec/fishervec/classify"
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/detector/metric"
+	"github.com/fishervec/fishervec/internal/format/outfile"
+	"github.com/fishervec/fishervec/internal/report/page"
 )
 
 // maxConfusionColumns fit a wide terminal. --json has any number.
 const maxConfusionColumns = 30
 
-func (a *app) evalClassifier(ctx context.Context, dev *fv.Device, model string, data *dataFlags) error {
-	c, err := classify.Load(dev, model)
+func (a *app) evalClassifier(
+	ctx context.Context, dev *fv.Device, model string, data *dataFlags, threshold *float64, reportDir string,
+) error {
+	if reportDir != "" {
+		if err := outfile.CheckApart([]string{model}, page.Files(reportDir)...); err != nil {
+			return err
+		}
+	}
+	c, err := loadClassifier(dev, model, threshold)
 	if err != nil {
 		return err
 	}
@@ -24,9 +33,14 @@ func (a *app) evalClassifier(ctx context.Context, dev *fv.Device, model string, 
 	if err != nil {
 		return err
 	}
-	e, err := c.Evaluate(ctx, examples, classify.EvalConfig{OnProgress: a.progress, OnSkip: a.warn, OnWarning: a.warn})
+	e, err := c.Evaluate(ctx, examples, classify.EvalConfig{
+		OnProgress: a.progress, OnSkip: a.warn, OnWarning: a.warn, ReportDir: reportDir, Overwrite: a.overwrite,
+	})
 	if err != nil {
 		return err
+	}
+	if reportDir != "" {
+		a.notePage(reportDir)
 	}
 	return cmp.Or(report(a, e, func(w io.Writer) {
 		printConfusion(w, e)
@@ -36,6 +50,13 @@ func (a *app) evalClassifier(ctx context.Context, dev *fv.Device, model string, 
 			fmt.Fprintf(w, "accuracy in training\t%s\n", accuracyOn(s.HeldOutAccuracy, s.HeldOut))
 		} else if e.TrainedOn > 0 {
 			fmt.Fprintf(w, "accuracy on the rest\t%s\n", accuracyOn(*e.UnseenAccuracy, e.Images-e.TrainedOn))
+		}
+		if r := e.NoneOfThese; r != nil {
+			fmt.Fprintf(w, "none of these\t%.4f of the model's classes' images, at a threshold of %g\n", r.Own, r.Threshold)
+			if r.Others != nil {
+				fmt.Fprintf(w, "\t%.4f of the other images\n", *r.Others)
+			}
+			fmt.Fprintf(w, "threshold for 0.05\t%.3g\n", r.FifthPercentile)
 		}
 	}), batchError(len(examples)-e.Images, len(examples)))
 }

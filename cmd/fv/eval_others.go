@@ -28,10 +28,11 @@ func (a *app) addOtherEvaluations(command *cobra.Command, data *dataFlags, model
 		return a.evalIndex(ctx, dev, *path, data.paths[0], *rerank)
 	})
 	ofClassifier := a.onDevice(func(ctx context.Context, dev *fv.Device, _ []string) error {
-		if err := refuseFlagsBut(command, "a classifier", "data", "split", "model"); err != nil {
+		err := refuseFlagsBut(command, "a classifier", "data", "split", "model", "threshold", "report", "overwrite")
+		if err != nil {
 			return err
 		}
-		return a.evalClassifier(ctx, dev, *model, data)
+		return a.evalClassifier(ctx, dev, *model, data, givenThreshold(command), command.Flag("report").Value.String())
 	})
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {

@@ -1,4 +1,4 @@
-// Package mistakes writes a report on where detections, from any tool, differ from the labels.
+// Package mistakes writes a report on where detections, from any tool, or classes differ from the labels.
 package mistakes
 
 import (
@@ -14,6 +14,9 @@ import (
 
 //go:embed page.html
 var pageTemplate string
+
+//go:embed tables.html
+var tablesTemplate string
 
 // Input is an evaluation to report on.
 type Input struct {
@@ -40,7 +43,7 @@ func Write(ctx context.Context, dir string, overwrite bool, in Input) error {
 	if err != nil {
 		return err
 	}
-	return page.WriteAs(page.Evaluation().Overwriting(overwrite), dir, pageTemplate, r, v, nil)
+	return page.WriteAs(page.Evaluation().Overwriting(overwrite), dir, pageTemplate+tablesTemplate, r, v, nil)
 }
 
 // report is report.json.

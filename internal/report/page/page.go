@@ -39,6 +39,11 @@ func Evaluation() outfile.Kind {
 	return kind("a report of mistakes", "Where the detections go wrong", "images")
 }
 
+// Confusions is the kind of fv eval's report on a classifier.
+func Confusions() outfile.Kind {
+	return kind("a report on a classifier", "Where the classifier goes wrong", "accuracy")
+}
+
 // kind tells reports apart by their page's title, and the first of their numbers.
 func kind(name, title, firstKey string) outfile.Kind {
 	k := outfile.Own()
