@@ -12,6 +12,7 @@ import (
 	"github.com/fishervec/fishervec/internal/labels"
 	"github.com/fishervec/fishervec/internal/labels/paths"
 	"github.com/fishervec/fishervec/internal/labels/problem"
+	"github.com/fishervec/fishervec/internal/labels/record"
 	"github.com/fishervec/fishervec/internal/labels/seq"
 	"github.com/fishervec/fishervec/internal/labels/source"
 )
@@ -26,6 +27,7 @@ func (s *Set) fill(samples []source.Sample, skipBadLabels bool) (problem.List, e
 		objects []Object
 	}
 	firsts, cwd := map[string]origin{}, paths.GetWorkingDir()
+	prelabels, unchanged := record.Prelabels{}, map[string]bool{} // One file may label every image.
 	for _, sample := range samples {
 		l, err := sample.Read()
 		if err != nil {
@@ -41,6 +43,10 @@ func (s *Set) fill(samples []source.Sample, skipBadLabels bool) (problem.List, e
 		l = sample.Align(l)
 		im := Image{Path: sample.Image.Path, Width: l.Size.X, Height: l.Size.Y, cocoID: sample.ID, failure: l.Err}
 		im.Objects = seq.Map(l.Objects, func(o labels.Object) Object { return Object(o) })
+		if _, known := unchanged[sample.Label]; !known {
+			unchanged[sample.Label] = prelabels.IsUnchanged(sample.Label)
+		}
+		im.Prelabelled = unchanged[sample.Label]
 		first, twice := firsts[cwd.Absolute(im.Path)]
 		switch {
 		case !twice || sample.Image.Err != nil:

@@ -64,6 +64,8 @@ type Image struct {
 	Path          string
 	Width, Height int // upright; 0 if unknown
 	Objects       []Object
+	// Prelabelled says that its labels are as a [LabelWriter] wrote them: nobody has changed their file.
+	Prelabelled bool `json:",omitempty"`
 	// Content, unless nil, is read in place of a file. Path is then only its name in results and errors.
 	Content *Content `json:"-"`
 

@@ -24,7 +24,7 @@ const (
 )
 
 // LabelWriter writes detections as labels, for people to correct in a labelling
-// tool and for Open to read. It never replaces a file, and what it writes never
+// tool and for Open to read. It never replaces what a person wrote, and what it writes never
 // hides other labels from Open. It is not safe for concurrent use.
 type LabelWriter struct{ writer *prelabel.Writer }
 
@@ -44,6 +44,18 @@ func NewLabelWriter(out string, format LabelFormat, images, classes []string) (*
 // NewLabelWriterFor is NewLabelWriter that also leaves out the images that have
 // labels in any split of the dataset that set was read from. The set may be nil.
 func NewLabelWriterFor(set *Set, out string, format LabelFormat, images, classes []string) (*LabelWriter, error) {
+	return newLabelWriter(set, out, format, images, classes, false)
+}
+
+// NewLabelRefresher is NewLabelWriterFor that also labels again the images whose pre-labels under out, in this
+// format, nobody has changed. Unlabelled lists them too. A COCODataset is replaced whole, so give all its images.
+func NewLabelRefresher(set *Set, out string, format LabelFormat, images, classes []string) (*LabelWriter, error) {
+	return newLabelWriter(set, out, format, images, classes, true)
+}
+
+func newLabelWriter(
+	set *Set, out string, format LabelFormat, images, classes []string, refresh bool,
+) (*LabelWriter, error) {
 	if !slices.Contains([]LabelFormat{YOLO, VOCXML, COCODataset}, format) {
 		return nil, fmt.Errorf("no label format is called %q", format)
 	}
@@ -51,7 +63,7 @@ func NewLabelWriterFor(set *Set, out string, format LabelFormat, images, classes
 		return nil, errors.New("labels need a folder to be written to")
 	}
 	readAs, _, _ := strings.Cut(string(format), "-")
-	writer, err := prelabel.NewWriter(out, readAs, images, classes, cmp.Or(set, &Set{}).labelled)
+	writer, err := prelabel.NewWriter(out, readAs, images, classes, cmp.Or(set, &Set{}).labelled, refresh)
 	if err != nil {
 		return nil, err
 	}

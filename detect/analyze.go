@@ -116,6 +116,7 @@ func (c AnalysisConfig) check(set *dataset.Set) error {
 func (c AnalysisConfig) analyze(
 	ctx context.Context, set *dataset.Set, found [][]dataset.Detection, threshold func(string) float64, trainedOn *int,
 ) (a Analysis, err error) {
+	warnOfPrelabels(set, "the figures measure agreement with the model that wrote them", c.OnWarning)
 	if c.Threshold != nil {
 		threshold = func(string) float64 { return *c.Threshold }
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/fishervec/fishervec/internal/detector/stored"
 	"github.com/fishervec/fishervec/internal/detector/training"
 	"github.com/fishervec/fishervec/internal/feature"
+	"github.com/fishervec/fishervec/internal/labels/seq"
 )
 
 func (r Run) options(plan *training.Plan) training.Options {
@@ -59,6 +60,17 @@ func completed(set *dataset.Set) *dataset.Set {
 	return &whole
 }
 
+// warnOfPrelabels takes what follows from using them.
+func warnOfPrelabels(set *dataset.Set, consequence string, warn func(error)) {
+	count := len(seq.Filter(set.Images, func(im dataset.Image) bool { return im.Prelabelled }))
+	if count > 0 && warn != nil {
+		warn(fmt.Errorf("%d of the %d images have pre-labels that nobody has changed, so %s",
+			count, len(set.Images), consequence))
+	}
+}
+
+const learnsTheirMistakes = "any mistakes in them are learnt"
+
 // Train learns a detector for set.Classes, or if that is empty for every class of its objects.
 // Objects of other classes are background.
 func Train(ctx context.Context, dev *fv.Device, set *dataset.Set, c Config) (*Detector, error) {
@@ -100,6 +112,7 @@ func train(ctx context.Context, dev *feature.Device, set *dataset.Set, o trainin
 		defer os.RemoveAll(dir)
 		o.WorkDir = dir
 	}
+	warnOfPrelabels(set, learnsTheirMistakes, o.Monitor.Warn)
 	job, err := training.New(dev, completed(set), o)
 	if err != nil {
 		return nil, err
@@ -130,6 +143,7 @@ func NewJob(ctx context.Context, dev *fv.Device, set *dataset.Set, c Config) (*J
 	if c.WorkDir == "" {
 		return nil, errors.New("a training in shards needs a work folder")
 	}
+	warnOfPrelabels(set, learnsTheirMistakes, c.OnWarning)
 	job, err := training.New(device, completed(set), c.options(plan))
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ type detectFlags struct {
 	data                     dataFlags
 	model, format, out, draw string
 	config                   detect.StreamConfig
+	refresh                  bool
 }
 
 func (a *app) detectCommand() *cobra.Command {
@@ -33,7 +34,10 @@ func (a *app) detectCommand() *cobra.Command {
 			"A score is the probability that the detection is right. For results that will be\nevaluated, give --threshold 0.",
 		PreRunE: func(command *cobra.Command, args []string) error {
 			if a.overwrite && f.writesLabels() && f.draw == "" {
-				return errors.New("labels are never replaced, so --overwrite does not apply to --format " + f.format)
+				return errors.New("--overwrite replaces no labels; --refresh replaces the pre-labels that nobody has changed")
+			}
+			if f.refresh && !f.writesLabels() {
+				return errors.New("--refresh needs a --format of labels")
 			}
 			f.config.ClassThresholds = !command.Flags().Changed("threshold")
 			return cmp.Or(refuseZeros(command, "max-detections", "nms-overlap", "max-side", "every"),
@@ -55,6 +59,7 @@ func (a *app) detectCommand() *cobra.Command {
 	flags.StringVar(&f.draw, "draw", "", "write each image or video, with its detections, into this folder; or one video to this .mp4 file")
 	flags.BoolVar(&c.Heatmap, "heatmap", false, "with --draw, colour each detection by what its patches add to its score")
 	flags.StringVar(&f.out, "out", "", "the file to write, or the folder for voc and labels (default standard output)")
+	flags.BoolVar(&f.refresh, "refresh", false, "also replace the pre-labels under --out that nobody has changed")
 	choiceFlag(command, &f.format, "format", "results as JSON Lines, COCO or VOC; or labels to correct and train on",
 		formatJSONL, formatCOCO, formatVOC, string(dataset.YOLO), string(dataset.VOCXML), string(dataset.COCODataset))
 	return command

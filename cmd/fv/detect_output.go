@@ -133,7 +133,11 @@ func (f *detectFlags) writeLabels(a *app, in *detectInputs, classes []string, ru
 		}
 		paths = append(paths, r.name)
 	}
-	w, err := dataset.NewLabelWriterFor(in.set, f.out, dataset.LabelFormat(f.format), paths, classes)
+	newWriter, kept := dataset.NewLabelWriterFor, "which are never overwritten; --refresh replaces unchanged pre-labels"
+	if f.refresh {
+		newWriter, kept = dataset.NewLabelRefresher, "which are not unchanged pre-labels of this format under --out"
+	}
+	w, err := newWriter(in.set, f.out, dataset.LabelFormat(f.format), paths, classes)
 	if err != nil {
 		return err
 	}
@@ -147,7 +151,7 @@ func (f *detectFlags) writeLabels(a *app, in *detectInputs, classes []string, ru
 		return !pending[r.name]
 	})
 	if skipped := given - len(in.own); skipped > 0 {
-		a.warn(fmt.Errorf("%d of %d images have labels already, which are never overwritten", skipped, given))
+		a.warn(fmt.Errorf("%d of %d images have labels already, %s", skipped, given, kept))
 	}
 	if err := run(func(r detect.StreamResult) error { return w.Write(r.Result) }); err != nil {
 		return err

@@ -147,6 +147,9 @@ func (a *app) datasetInfo(path string, o dataset.Options) error {
 		if len(im.Objects) == 0 {
 			negatives++
 		}
+		if im.Prelabelled {
+			info.Prelabelled = append(info.Prelabelled, im.Path)
+		}
 		for _, object := range im.Objects {
 			info.Objects++
 			info.Classes[object.Class]++

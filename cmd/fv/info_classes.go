@@ -57,11 +57,16 @@ type datasetSummary struct {
 	Objects  int               `json:"objects"`
 	Classes  map[string]int    `json:"classes"`
 	Problems []dataset.Problem `json:"problems"`
+	// Prelabelled lists the images whose pre-labels nobody has changed.
+	Prelabelled []string `json:"prelabelled,omitempty"`
 }
 
 func (s datasetSummary) printCounts(w io.Writer) {
 	for _, class := range slices.Sorted(maps.Keys(s.Classes)) {
 		fmt.Fprintf(w, "  %s\t%d\n", printable(class), s.Classes[class])
+	}
+	if len(s.Prelabelled) > 0 {
+		fmt.Fprintf(w, "unchanged pre-labels\t%d images, which --json lists\n", len(s.Prelabelled))
 	}
 	fmt.Fprintf(w, "problems\t%d\n", len(s.Problems))
 	for _, p := range s.Problems {

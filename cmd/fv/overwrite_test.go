@@ -95,7 +95,7 @@ func TestOverwriteSparesInputsAndIsNeverIdle(t *testing.T) {
 	requireRefused(t, "detect --model model set --overwrite --out "+firstScene, "overwrite the input")
 	requireRefused(t, "detect --model model set --overwrite --out model", "overwrite the input")
 	requireRefused(t, "detect --model model set --overwrite", "--overwrite needs")
-	requireRefused(t, "detect --model model set --overwrite --format yolo --out labels", "labels are never replaced")
+	requireRefused(t, "detect --model model set --overwrite --format yolo --out labels", "replaces no labels")
 }
 
 func TestOutputsAmongTheInputsDoNotStopASecondRun(t *testing.T) {

@@ -25,21 +25,29 @@ type planner struct {
 	inRoot  []labelling // what the reader makes of them
 }
 
-func (w *Writer) plan(images []string, labelled map[string]bool) error {
+func (w *Writer) plan(images []string, labelled map[string]bool, refresh bool) error {
 	p := planner{Writer: w, survey: surveyLabels(images, w.dir)}
 	p.root = p.cwd.Absolute(w.dir)
 	p.present, _ = imagefile.Walk(p.root) // it need not exist
 	p.inRoot = p.read(p.root, p.present, nil)
 	p.found = append(p.found, p.inRoot...)
+	w.recorded = p.prelabels
+	var held []string
+	if refresh && p.format == asCOCO {
+		held, labelled = p.forgetCOCOFile(labelled)
+	}
 	p.nameImages(images)
 	w.images = p.withoutLabels(images, labelled)
 	p.placeLabels(images)
-	for _, step := range []func() error{p.recordImages, p.checkFiles, p.checkCOCOFile, p.numberClasses} {
+	for _, step := range []func() error{p.recordImages, p.checkFiles, p.checkCOCOFile} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	return nil
+	if refresh && p.format != asCOCO {
+		p.takeUnchanged(images)
+	}
+	return cmp.Or(p.checkKept(held), p.numberClasses())
 }
 
 // withoutLabels keeps each image once. A copy of one that is labelled under the root is labelled.
@@ -212,5 +220,5 @@ func (p planner) checkCOCOFile() error {
 	if p.format != asCOCO || len(p.images) == 0 {
 		return nil
 	}
-	return cmp.Or(checkNew(p.cocoFile), outfile.Check(p.cocoFile))
+	return cmp.Or(p.checkWritable(p.cocoFile), outfile.Check(p.cocoFile))
 }

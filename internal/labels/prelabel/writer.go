@@ -41,12 +41,16 @@ type Writer struct {
 	cocoFile   string
 	imageDirs  []string // for the imageRecord
 	hasStarted bool
+
+	replaceable map[string]bool // the files that a refresh found unchanged
+	recorded    record.Prelabels
 }
 
 // NewWriter plans the labels of images. labelled has the absolute paths of those known to need none.
-func NewWriter(out, format string, images, classes []string, labelled map[string]bool) (*Writer, error) {
+// With refresh, the pre-labels under out that nobody has changed are written again.
+func NewWriter(out, format string, images, classes []string, labelled map[string]bool, refresh bool) (*Writer, error) {
 	w := &Writer{
-		format: format, dir: filepath.Clean(out), classes: slices.Clone(classes),
+		format: format, dir: filepath.Clean(out), classes: slices.Clone(classes), replaceable: map[string]bool{},
 		pending: map[string]bool{}, names: map[string]string{}, files: map[string]string{}, lists: map[string]*classList{},
 	}
 	if format == asCOCO {
@@ -54,7 +58,7 @@ func NewWriter(out, format string, images, classes []string, labelled map[string
 			w.dir, w.cocoFile = filepath.Dir(out), out
 		}
 	}
-	if err := w.plan(images, labelled); err != nil {
+	if err := w.plan(images, labelled, refresh); err != nil {
 		return nil, err
 	}
 	for _, image := range images {
@@ -97,13 +101,13 @@ func (w *Writer) writeOne(l labels.Image) error {
 	}
 	file := w.files[l.Name]
 	if w.format == asVOC {
-		return writePrelabels(file, func(out io.Writer) error { return labels.EncodeVOC(out, l) })
+		return w.writePrelabels(file, func(out io.Writer) error { return labels.EncodeVOC(out, l) })
 	}
 	list := w.lists[filepath.Dir(file)]
 	if err := list.write(filepath.Dir(file), w.classes); err != nil {
 		return err
 	}
-	return writePrelabels(file, func(out io.Writer) error { return yolo.Encode(out, l, list.numbers) })
+	return w.writePrelabels(file, func(out io.Writer) error { return yolo.Encode(out, l, list.numbers) })
 }
 
 // Close writes the one file of COCO, unless every image had labels
@@ -115,7 +119,7 @@ func (w *Writer) Close() error {
 	if err := w.start(); err != nil {
 		return err
 	}
-	return writePrelabels(w.cocoFile, func(out io.Writer) error { return labels.EncodeCOCO(out, w.coco, w.classes) })
+	return w.writePrelabels(w.cocoFile, func(out io.Writer) error { return labels.EncodeCOCO(out, w.coco, w.classes) })
 }
 
 // inside returns the objects, clipped to their image.
@@ -166,6 +170,10 @@ func writeNew(file string, content []byte) error {
 	if err := checkNew(file); err != nil {
 		return err
 	}
+	return write(file, content)
+}
+
+func write(file string, content []byte) error {
 	return outfile.Write(file, func(out io.Writer) error {
 		_, err := out.Write(content)
 		return err
@@ -173,13 +181,24 @@ func writeNew(file string, content []byte) error {
 }
 
 // writePrelabels records the file first, as the reader must never meet it unrecorded.
-func writePrelabels(file string, encode func(io.Writer) error) error {
+func (w *Writer) writePrelabels(file string, encode func(io.Writer) error) error {
 	var content bytes.Buffer
-	if err := errors.Join(checkNew(file), encode(&content)); err != nil {
+	if err := errors.Join(w.checkWritable(file), encode(&content)); err != nil {
 		return err
 	}
 	if err := record.AddPrelabel(file, content.Bytes()); err != nil {
 		return err
 	}
-	return writeNew(file, content.Bytes())
+	if err := w.checkWritable(file); err != nil {
+		return err
+	}
+	return write(file, content.Bytes())
+}
+
+// checkWritable looks at a file again, since it may have been corrected while the detector ran.
+func (w *Writer) checkWritable(file string) error {
+	if w.replaceable[file] && w.recorded.IsUnchanged(file) {
+		return nil
+	}
+	return checkNew(file)
 }

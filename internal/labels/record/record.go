@@ -39,18 +39,19 @@ func AddPrelabel(file string, content []byte) error {
 	return errors.Join(err, record.Close())
 }
 
-// Prelabels reads each folder's record once: the checksums by folder and name.
-type Prelabels map[string]map[string]string
+// Prelabels reads each folder's record once: the checksums by folder and name. A file that was
+// refreshed has several, and any counts, since a refresh may be killed between the record and the file.
+type Prelabels map[string]map[string][]string
 
-func (p Prelabels) in(dir string) map[string]string {
+func (p Prelabels) in(dir string) map[string][]string {
 	sums, known := p[dir]
 	if !known {
 		text, _ := parse.ReadText(filepath.Join(dir, prelabelRecord), parse.MaxListBytes) // most folders have none
-		sums = map[string]string{}
+		sums = map[string][]string{}
 		for _, line := range parse.Lines(text) {
 			sum, quoted, _ := strings.Cut(line, " ")
 			if name, err := strconv.Unquote(quoted); err == nil {
-				sums[name] = sum
+				sums[name] = append(sums[name], sum)
 			}
 		}
 		p[dir] = sums
@@ -59,7 +60,7 @@ func (p Prelabels) in(dir string) map[string]string {
 }
 
 // Has is true of a file that began as pre-labels, though it may have been corrected.
-func (p Prelabels) Has(file string) bool { return p.in(filepath.Dir(file))[filepath.Base(file)] != "" }
+func (p Prelabels) Has(file string) bool { return p.in(filepath.Dir(file))[filepath.Base(file)] != nil }
 
 // HasMost allows for a few labels that were added by hand.
 func (p Prelabels) HasMost(files []string) bool { return 2*len(seq.Filter(files, p.Has)) > len(files) }
@@ -70,7 +71,7 @@ func (p Prelabels) IsUnchanged(file string) bool {
 		return false
 	}
 	content, err := parse.ReadBytes(file, parse.MaxListBytes)
-	return err == nil && checksum(content) == p.in(filepath.Dir(file))[filepath.Base(file)]
+	return err == nil && slices.Contains(p.in(filepath.Dir(file))[filepath.Base(file)], checksum(content))
 }
 
 // imageRecord is the hidden file in which a prelabel.Writer lists the folders of
