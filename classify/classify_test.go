@@ -50,7 +50,8 @@ func stripes(class string, random *rand.Rand) *image.RGBA {
 func painted(t *testing.T, seed uint64, each int) (examples []Example) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(seed, 0))
 	for i := range 4 * each {
-		e := Example{Path: filepath.Join(dir, fmt.Sprint(i, ".png")), Class: []string{"rising", "falling", "red", "green"}[i%4]}
+		class := []string{"rising", "falling", "red", "green"}[i%4]
+		e := Example{Path: filepath.Join(dir, fmt.Sprint(i, ".png")), Class: class}
 		var file bytes.Buffer
 		require.NoError(t, (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&file, stripes(e.Class, random)))
 		require.NoError(t, os.WriteFile(e.Path, file.Bytes(), 0o666))
@@ -80,7 +81,8 @@ func TestTrainingFindsWhatTellsClassesApart(t *testing.T) {
 
 	c = kept(t)(Read(dev, &saved))
 	var warnings []error
-	e, err := c.Evaluate(t.Context(), append(painted(t, 2, 4), Example{Path: examples[0].Path, Class: "other"}), EvalConfig{OnWarning: func(err error) { warnings = append(warnings, err) }})
+	e, err := c.Evaluate(t.Context(), append(painted(t, 2, 4), Example{Path: examples[0].Path, Class: "other"}),
+		EvalConfig{OnWarning: func(err error) { warnings = append(warnings, err) }})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"falling", "green", "red", "rising", "other"}, e.Classes)
 	assert.Equal(t, [][]int{{4, 0, 0, 0, 0}, {0, 4, 0, 0, 0}, {0, 0, 4, 0, 0}, {0, 0, 0, 4, 0}, {0, 0, 0, 1, 0}}, e.Confusion)

@@ -107,7 +107,8 @@ func TestIDsAndFilesShareAnIndex(t *testing.T) {
 		require.True(t, m.Inliers == 0 || !m.hasID, "%s was read as a file", m.Image)
 	}
 	require.Positive(t, matches[0].Inliers)
-	_, err = x.Search(ctx, query, SearchOptions{Rerank: true, Filter: func(image string) bool { return image == "another" }})
+	isAnother := func(image string) bool { return image == "another" }
+	_, err = x.Search(ctx, query, SearchOptions{Rerank: true, Filter: isAnother})
 	require.ErrorIs(t, err, errors.ErrUnsupported)
 	groups, err := x.Duplicates(ctx, Monitor{})
 	require.NoError(t, err)
@@ -178,7 +179,8 @@ func TestEachFinishedAddIsSeenByEveryone(t *testing.T) {
 			for seed := 10 * writer; seed < 10*writer+10; seed++ {
 				assert.NoError(t, indexes[writer%2].AddVector(t.Context(), fmt.Sprint(seed), vectorOf(seed)))
 				for _, x := range indexes {
-					assert.Equal(t, []string{fmt.Sprint(seed)}, names(x.SearchVector(t.Context(), vectorOf(seed), SearchOptions{Top: 1})))
+					found := names(x.SearchVector(t.Context(), vectorOf(seed), SearchOptions{Top: 1}))
+					assert.Equal(t, []string{fmt.Sprint(seed)}, found)
 				}
 			}
 		})
@@ -191,9 +193,8 @@ func TestAddsAndSearchesDoNotWaitForEachOther(t *testing.T) {
 	s := newLibrary(t)
 	x, names := s.create(), namesOf(t)
 	require.NoError(t, x.AddVector(t.Context(), "first", vectorOf(1)))
-	require.Equal(t, []string{"first"}, names(x.SearchVector(t.Context(), vectorOf(2), SearchOptions{Filter: func(string) bool {
-		return x.AddVector(t.Context(), "during a search", vectorOf(2)) == nil
-	}})))
+	adding := func(string) bool { return x.AddVector(t.Context(), "during a search", vectorOf(2)) == nil }
+	require.Equal(t, []string{"first"}, names(x.SearchVector(t.Context(), vectorOf(2), SearchOptions{Filter: adding})))
 	require.NoError(t, x.commit(t.Context(), func(*indexfile.Writer) []indexfile.Change {
 		require.Len(t, names(x.SearchVector(t.Context(), vectorOf(1), SearchOptions{})), 2, "while the file is locked")
 		return nil

@@ -19,7 +19,9 @@ const (
 	thumbnailSide  = 64
 )
 
-func (x *view) crowdSuspects(ctx context.Context, neighbours []nearest.Top, images []indexfile.Image, m Monitor) ([]suspect, error) {
+func (x *view) crowdSuspects(
+	ctx context.Context, neighbours []nearest.Top, images []indexfile.Image, m Monitor,
+) ([]suspect, error) {
 	var rows []int
 	for row := range neighbours {
 		if x.rows > neighbourCount && neighbours[row].Bar() > crowdCosine {

@@ -59,7 +59,9 @@ func (x *view) evaluate(ctx context.Context, dir string, o EvalOptions) (e Evalu
 	return Evaluation{len(queries), e.MAP / n, e.Top1 / n, e.NS / n}, nil
 }
 
-func (x *view) queriesIn(ctx context.Context, dir string, images []indexfile.Image, m Monitor) (queries []int, err error) {
+func (x *view) queriesIn(
+	ctx context.Context, dir string, images []indexfile.Image, m Monitor,
+) (queries []int, err error) {
 	paths, err := imagefile.ListAndWarn([]string{dir}, m.warn)
 	if err != nil {
 		return nil, err

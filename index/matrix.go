@@ -65,7 +65,8 @@ func (m Match) unmistakable() Match {
 // viewValues are in memory at a time, for each thread.
 const viewValues = 1 << 22
 
-// scan offers every row that the filter allows, numbered from first. Threads share a file that can be read at any place.
+// scan offers every row that the filter allows, numbered from first.
+// Threads share a file that can be read at any place.
 func (stored matrix) scan(
 	ctx context.Context, pool *parallel.Pool, all *nearest.Scan, newScan func() *nearest.Scan,
 	first int, filter func(string) bool,

@@ -31,7 +31,9 @@ type suspectFile struct {
 type filePair [2]*suspectFile
 
 // filePairs turns rows into files. It leaves out the files that are missing or in a bin, and a file's pairs with itself.
-func (x *view) filePairs(ctx context.Context, suspects []suspect, images []indexfile.Image, m Monitor) (pairs []filePair, _ error) {
+func (x *view) filePairs(
+	ctx context.Context, suspects []suspect, images []indexfile.Image, m Monitor,
+) (pairs []filePair, _ error) {
 	files := map[int]*suspectFile{}
 	for _, s := range suspects {
 		files[s.a], files[s.b] = nil, nil

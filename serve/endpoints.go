@@ -82,7 +82,9 @@ func (h *Handler) detect(ctx context.Context, d *detect.Detector, q *request) (r
 	return result, err
 }
 
-func (h *Handler) classify(ctx context.Context, c *classify.Classifier, q *request) (result classify.Result, err error) {
+func (h *Handler) classify(
+	ctx context.Context, c *classify.Classifier, q *request,
+) (result classify.Result, err error) {
 	if q.familiarity != nil {
 		if c, err = c.WithThreshold(*q.familiarity); err != nil {
 			return result, err

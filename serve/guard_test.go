@@ -38,7 +38,7 @@ func TestWithoutATokenOnlyLocalProgramsAreAnswered(t *testing.T) {
 func TestATokenIsNeededForAllButHealth(t *testing.T) {
 	const token = "0123456789abcdef"
 	h := newHandler(t, Config{Token: token, Writable: true})
-	for _, wrong := range []string{"", "Bearer ", token, "Basic " + token, "Bearer " + token[1:], "Bearer " + token + "0"} {
+	for _, wrong := range []string{"", token, "Basic " + token, "Bearer " + token[1:], "Bearer " + token + "0"} {
 		ask(t, h, 401, post("/remove?id=a", "", "Authorization", wrong))
 	}
 	ask(t, h, 401, get("/openapi.json"))

@@ -162,7 +162,8 @@ func (h *Handler) explain(err error) refusal {
 	refused, isRefused := errors.AsType[refusal](err)
 	switch {
 	case isTooLong:
-		return refusal{http.StatusRequestEntityTooLarge, fmt.Errorf("the body is over the limit of %d bytes", h.config.MaxBody)}
+		cause := fmt.Errorf("the body is over the limit of %d bytes", h.config.MaxBody)
+		return refusal{http.StatusRequestEntityTooLarge, cause}
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded):
 		return refusal{http.StatusServiceUnavailable, fmt.Errorf("the request took over the limit of %v", h.config.Timeout)}
 	case errors.Is(err, context.Canceled):

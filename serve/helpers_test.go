@@ -44,7 +44,9 @@ func newHandler(t *testing.T, c Config) *Handler {
 	x, err := index.OpenOrCreate(t.Context(), dev, filepath.Join(t.TempDir(), "a.index"), compact, index.Monitor{})
 	c.Indexes = map[string]*index.Index{"photos": kept[*index.Index](t)(x, err)}
 	c.Embedders = map[string]*fv.Embedder{"dense": kept[*fv.Embedder](t)(fv.LoadEmbedder(dev, model("v1/embedder")))}
-	c.Detectors = map[string]*detect.Detector{"shapes": kept[*detect.Detector](t)(detect.Load(dev, model("v1/detector-paper")))}
+	c.Detectors = map[string]*detect.Detector{
+		"shapes": kept[*detect.Detector](t)(detect.Load(dev, model("v1/detector-paper"))),
+	}
 	c.Classifiers = map[string]*classify.Classifier{
 		"stripes": kept[*classify.Classifier](t)(classify.Load(dev, model("v2/classifier"))),
 	}

@@ -31,7 +31,8 @@ func dial(t *testing.T, address string) connection {
 // startUpload returns once the server has asked for the body.
 func startUpload(t *testing.T, address string, length int) connection {
 	u := dial(t, address)
-	fmt.Fprintf(u, "POST /classify HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", length)
+	fmt.Fprint(u, "POST /classify HTTP/1.1\r\nHost: localhost\r\n")
+	fmt.Fprintf(u, "Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", length)
 	require.Equal(t, 100, u.status(t))
 	return u
 }

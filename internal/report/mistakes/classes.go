@@ -151,7 +151,8 @@ func (v *classesView) addConfusions() {
 	for i, counts := range v.Confusion[:v.Known] {
 		for j, n := range counts {
 			if i != j && n > 0 {
-				v.Confusions = append(v.Confusions, confusion{Class: v.Classes[i], TakenFor: v.Classes[j], Count: n, Of: sum(counts)})
+				c := confusion{Class: v.Classes[i], TakenFor: v.Classes[j], Count: n, Of: sum(counts)}
+				v.Confusions = append(v.Confusions, c)
 			}
 		}
 	}
