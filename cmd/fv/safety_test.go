@@ -119,7 +119,7 @@ func TestNoFlagLosesAValue(t *testing.T) {
 			if _, isList := flag.Value.(pflag.SliceValue); isList || flag.NoOptDefVal != "" {
 				return
 			}
-			value := map[string]string{"size": "1G", "I/N": "0/1"}[flag.Value.Type()]
+			value := map[string]string{"size": "1G", "I/N": "0/1", "duration": "1s"}[flag.Value.Type()]
 			if first, _, isChoice := strings.Cut(flag.Value.Type(), "|"); isChoice {
 				value = first
 			} else if value == "" {
