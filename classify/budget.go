@@ -2,6 +2,7 @@ package classify
 
 import (
 	"fmt"
+	"image"
 
 	"github.com/fishervec/fishervec/internal/compute/memory"
 	"github.com/fishervec/fishervec/internal/feature"
@@ -51,6 +52,10 @@ func budgetFor(c Config, channels feature.Channels, all []Example, classes int) 
 		solving = 2*weights + multiclass.Batch*dims + multiclass.BytesPerPair*int64(examples)*int64(classes) +
 			8*sample*int64(classes) + profile*int64(examples)
 	)
+	if tokens, isDeep := tokensOf(channels); isDeep {
+		network, each := tokens.Memory(image.Pt(c.MaxSide, c.MaxSide), feature.Layers{})
+		always, perImage = always+network, perImage+each
+	}
 	pixels := make(memory.Pixels, examples)
 	for i, e := range all {
 		file, _ := e.source().Footprint(imagefile.AtMost(c.MaxSide)) // One that cannot be read needs none.

@@ -11,6 +11,7 @@ import (
 	"github.com/fishervec/fishervec/internal/compute/memory"
 	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/feature/colour"
+	"github.com/fishervec/fishervec/internal/feature/network"
 	"github.com/fishervec/fishervec/internal/feature/sift"
 )
 
@@ -21,6 +22,10 @@ type Config struct {
 	MaxSide    int     // a longer side is reduced to this; 0 is 400
 	Scales     int     // levels of dense SIFT, each √2 times smaller; 0 is 8
 	C          float64 // the SVMs' cost of a mistake; 0 chooses it by validation
+
+	// Network, unless nil, is the preset deep: its tokens take the place of SIFT. Components,
+	// PCADims and MaxSide are then 16, 128 and 224 by default, and there are no Scales.
+	Network *fv.Network
 
 	// Seed decides every random choice. The same examples, settings and seed give
 	// the same model on the same kind of hardware, at any thread count.
@@ -41,8 +46,11 @@ type Config struct {
 }
 
 func (c Config) withDefaults() Config {
+	if c.Memory = cmp.Or(c.Memory, memory.DefaultLimit); c.Network != nil {
+		return c.withDeepDefaults()
+	}
 	c.Components, c.PCADims = cmp.Or(c.Components, 128), cmp.Or(c.PCADims, 64)
-	c.MaxSide, c.Scales, c.Memory = cmp.Or(c.MaxSide, 400), cmp.Or(c.Scales, 8), cmp.Or(c.Memory, memory.DefaultLimit)
+	c.MaxSide, c.Scales = cmp.Or(c.MaxSide, 400), cmp.Or(c.Scales, 8)
 	return c
 }
 
@@ -52,9 +60,13 @@ func (c Config) Validate() error {
 	if c.Memory < 0 {
 		return errors.New("the memory cannot be negative")
 	}
+	ofDescriptor := check.Range("the PCA's dimension", c.PCADims, 2, sift.Dims)
+	if c.Network != nil {
+		ofDescriptor = c.checkDeep()
+	}
 	return cmp.Or(c.check(),
 		check.Range("the number of components", c.Components, 1, 1024),
-		check.Range("the PCA's dimension", c.PCADims, 2, sift.Dims),
+		ofDescriptor,
 		check.Range("the cost", cmp.Or(c.C, 1), 1e-6, 1e6))
 }
 
@@ -62,13 +74,16 @@ func (c Config) Validate() error {
 func (c Config) check() error {
 	return cmp.Or(
 		check.Range("the longest side", c.MaxSide, 32, 2048),
-		check.Range("the number of scales", c.Scales, 1, backend.MaxScales))
+		check.Range("the number of scales", cmp.Or(c.Scales, 1), 1, backend.MaxScales))
 }
 
 const colourChannel = "colour"
 
 // channels are those that a configuration stands for. Training chooses the weights of all but the first.
 func (c Config) channels(colourWeight float64) feature.Channels {
+	if weights, err := network.WeightsOf(c.Network); err == nil {
+		return c.deepChannels(weights)
+	}
 	grey := sift.Dense{Scales: c.Scales, Factor: math.Sqrt2, Root: true}
 	return feature.Channels{
 		{Name: "sift", Descriptor: grey, PCADims: c.PCADims, Components: c.Components, Weight: 1},

@@ -47,13 +47,11 @@ func (e *encoder) fit(img image.Image) (*image.RGBA, error) {
 	if err := feature.CheckImage(img); err != nil {
 		return nil, err
 	}
-	fitted := raster.Fit(img, e.maxSide)
-	size := fitted.Rect.Size()
-	if long, least := max(size.X, size.Y), min(minSide, e.maxSide); long > 0 && long < least {
-		size = size.Mul(least).Div(long)
-		fitted = raster.Resample(fitted, size, image.Rectangle{Max: size})
+	least := min(minSide, e.maxSide)
+	if _, isDeep := tokensOf(e.bank.Channels); isDeep {
+		least = e.maxSide
 	}
-	return fitted, nil
+	return raster.Enlarge(raster.Fit(img, e.maxSide), least), nil
 }
 
 func errNoPatch(img *image.RGBA) error {

@@ -23,7 +23,7 @@ type Explanation struct {
 	Patches     []Patch // of each channel, in the image and in its mirror image
 }
 
-// Patch is a square of the image, and what it adds to a logit.
+// Patch is a square of the image, or all of it for a network's class token, and what it adds to a logit.
 type Patch struct {
 	Box          dataset.Box
 	Contribution float64
@@ -51,7 +51,7 @@ func (c *Classifier) Explain(ctx context.Context, img image.Image, class string)
 		if err := context.Cause(ctx); err != nil {
 			return Explanation{}, err
 		}
-		patches, err := c.contributions(views[side].img, rates[:])
+		patches, err := c.contributions(views[side], rates[:])
 		if err != nil {
 			return Explanation{}, err
 		}
@@ -93,8 +93,16 @@ func (c *Classifier) rates(views [2]view, label int) (rates [2][feature.MaxChann
 	return rates
 }
 
-func (c *Classifier) contributions(img *image.RGBA, rates []cellRates) (all []Patch, err error) {
-	used := channelsOf(c.parts)
+func (c *Classifier) contributions(v view, rates []cellRates) (all []Patch, err error) {
+	img := v.img
+	var used []int
+	for _, channel := range channelsOf(c.parts) {
+		if c.bank.Channels[channel].Input().Side > 0 {
+			used = append(used, channel)
+		} else {
+			all = append(all, Patch{dataset.BoxOf(img.Rect), rates[channel].total(v.cells[channel])})
+		}
+	}
 	scenes, err := c.bank.Scenes(img, feature.Layers{}, feature.Assignment(minPosterior), used...)
 	if err != nil {
 		return nil, err
@@ -108,6 +116,18 @@ func (c *Classifier) contributions(img *image.RGBA, rates []cellRates) (all []Pa
 		all = append(all, patches...)
 	}
 	return all, nil
+}
+
+// total is what all of a channel's rows add together.
+func (rates *cellRates) total(cells []backend.Statistics) (sum float64) {
+	block := make([]float64, len(rates[0])/len(cells[0].Mass))
+	for i, cell := range cells {
+		for k := range cell.Mass {
+			feature.Region{cell}.Gradient(block, k)
+			sum += floats.Dot(rates[i][k*len(block):][:len(block)], block)
+		}
+	}
+	return sum
 }
 
 func (rates *cellRates) patches(scene *feature.Scene, cells *backend.Windows) ([]Patch, error) {

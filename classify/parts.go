@@ -59,7 +59,7 @@ func allParts(channels int) (parts []part) {
 }
 
 // Balance is how much each kind of evidence counts in the products of two
-// images' vectors, against 1 for grey SIFT over the whole image.
+// images' vectors, against 1 for grey SIFT, or a network's last tokens, over the whole image.
 type Balance struct {
 	Colour float64 `json:"colour"` // colour patches, for each region
 	Centre float64 `json:"centre"` // the middle half of each side

@@ -203,6 +203,7 @@ func (t *training) solve(ctx context.Context, chosen trial, validatedOnAll bool)
 			"look for images in the wrong class, or lower the cost"))
 	}
 
+	t.adviseDeep(chosen)
 	c := &Classifier{encoder: t.encoder, device: t.device, parts: space.parts, weights: space.weights}
 	c.settings = Settings{
 		Classes: t.classes, MaxSide: t.MaxSide, Scales: t.Scales, Components: t.Components, PCADims: t.PCADims,

@@ -16,10 +16,14 @@ import (
 func TestTokensAreTheSameOnAnyThreads(t *testing.T) {
 	shape := backend.TransformerShape{Patch: 2, Side: 4, Dims: 32, Heads: 2, Hidden: 64, Epsilon: 1e-6}
 	transformer := backendtest.RandomTransformer(shape, 3)
-	pictures := []*image.RGBA{backendtest.RandomPicture(image.Pt(13, 9), 2), backendtest.RandomPicture(image.Pt(5, 8), 2)}
+	pictures := []*image.RGBA{
+		backendtest.RandomPicture(image.Pt(13, 9), 2),
+		backendtest.RandomPicture(image.Pt(5, 8), 2),
+	}
 	onEachSet(t, func(t *testing.T, open func(int) backend.Device) {
 		tokens := func(threads int) [][]backend.Matrix {
-			return must(must(open(threads).LoadNetwork(transformer, backend.Fast)).Tokens(pictures, []backend.Tap{{Block: 2}, {Block: 3}}))
+			network := must(open(threads).LoadNetwork(transformer, backend.Fast))
+			return must(network.Tokens(pictures, []backend.Tap{{Block: 2}, {Block: 3}}))
 		}
 		require.Equal(t, tokens(1), tokens(5))
 	})

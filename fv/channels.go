@@ -62,7 +62,11 @@ func (f Features) fit(img image.Image) (*image.RGBA, error) {
 	if err := f.checkSize(img.Bounds().Size()); err != nil {
 		return nil, err
 	}
-	return raster.Fit(img, max(0, f.MaxSide)), nil
+	fitted := raster.Fit(img, max(0, f.MaxSide))
+	if f.Descriptor == NetworkTokens {
+		fitted = raster.Enlarge(fitted, f.MaxSide)
+	}
+	return fitted, nil
 }
 
 // errNoRows says why no channel has a row in a fitted image.

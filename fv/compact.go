@@ -50,9 +50,12 @@ func (c Config) withCompactDefaults() Config {
 	return c
 }
 
-// decodedSide is how much of a file's detail an embedder needs. Only a compact one does
-// with less than all, since the others' vectors must stay those of the first release.
+// decodedSide is how much of a file's detail an embedder needs. Only a compact or deep one
+// does with less than all, since the others' vectors must stay those of the first release.
 func (c Config) decodedSide() imagefile.Side {
+	if c.Features.Descriptor == NetworkTokens {
+		return imagefile.AtMost(c.Features.MaxSide)
+	}
 	if !c.Compact {
 		return nil
 	}

@@ -30,14 +30,17 @@ type Embedder struct {
 
 // newEmbedder takes channels that have valid codebooks, and checks the configuration against them.
 func newEmbedder(dev *feature.Device, c Config, channels feature.Channels) (_ *Embedder, err error) {
-	c.OnProgress, c.OnSkip, c.OnWarning = nil, nil, nil
-	if c.Features, err = c.Features.resolve(); err != nil {
+	c.OnProgress, c.OnSkip, c.OnWarning, c.Network = nil, nil, nil, nil
+	if c.Features, err = c.resolveFeatures(); err != nil {
 		return nil, err
 	}
 	if c.Encoding, err = c.Encoding.resolve(); err != nil {
 		return nil, err
 	}
 	if !listed(channels) {
+		if c.Features.Descriptor == NetworkTokens {
+			return nil, errors.New("its descriptor is a network, and it holds none")
+		}
 		channels = feature.Channels{c.Features.channel(channels[0].Codebook)}
 	} else if c.Compact {
 		return nil, errors.New("a compact embedder has no list of channels")
@@ -93,6 +96,7 @@ func (e *Embedder) Config() Config {
 }
 
 // Vocabulary returns a copy of the PCA, the mixture and the kind of patches, for [NewVocabulary].
+// That does not take a network's.
 func (e *Embedder) Vocabulary() VocabularyConfig {
 	f, book := e.config.Features, e.bank.Channels[0].Codebook.Clone()
 	v := VocabularyConfig{

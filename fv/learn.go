@@ -28,6 +28,9 @@ func learn(ctx context.Context, dev *Device, inputs []Input, c Config, channels 
 	if err != nil {
 		return nil, err
 	}
+	if channels == nil {
+		channels = c.deepChannels()
+	}
 	monitor := progress.NewMonitor(c.OnProgress, c.OnWarning)
 	s, err := newSampler(device, inputs, c, channels)
 	if err != nil {

@@ -27,6 +27,10 @@ type Config struct {
 	// at 400 pixels, a whitening PCA to 64, 64 Gaussians and intra-normalised VLAD.
 	Compact bool `json:"compact,omitempty"`
 
+	// Network, unless nil, is the preset deep: a vector joins the Fisher vector of its tokens and its
+	// class token. The defaults are then NetworkTokens at 336 pixels, a PCA to 128 and 8 Gaussians.
+	Network *Network `json:"-"`
+
 	// Samples is the most descriptors to learn from, and so bounds memory.
 	// 0 is 200,000, or fewer where those would take over 256 MiB.
 	Samples       int     `json:"samples,omitempty"`
@@ -52,6 +56,10 @@ func (c Config) Validate() error {
 
 // resolve fills in the defaults, but for those that depend on the inputs.
 func (c Config) resolve() (Config, error) {
+	c, err := c.withDeepDefaults()
+	if err != nil {
+		return c, err
+	}
 	c = c.withCompactDefaults()
 	c.Components = cmp.Or(c.Components, 256)
 	c.Iterations = cmp.Or(c.Iterations, gmm.DefaultIterations)
@@ -61,9 +69,9 @@ func (c Config) resolve() (Config, error) {
 	if c.Whiten && c.PCADims == 0 {
 		return c, errors.New("whitening needs a PCA; give its dimensions")
 	}
-	features, featuresErr := c.Features.resolve()
+	features, featuresErr := c.resolveFeatures()
 	widest := backend.MaxInputDims
-	if c.Features.Descriptor != "" && features.Descriptor != Custom {
+	if c.Features.Descriptor != "" && features.Descriptor != Custom && c.Network == nil {
 		widest = features.channel(feature.Codebook{}).Input().Dims
 	}
 	var encodingErr error
@@ -97,6 +105,8 @@ const (
 	OpenCVSIFT Descriptor = "opencv-sift"
 	// OpenCVRootSIFT is the square root of OpenCVSIFT divided by its sum.
 	OpenCVRootSIFT Descriptor = "opencv-rootsift"
+	// NetworkTokens are those of a [Config]'s Network. A smaller image is enlarged to MaxSide for it.
+	NetworkTokens Descriptor = "network"
 	// Custom descriptors are the caller's own, of any dimension. Their embedder takes no images.
 	Custom Descriptor = "custom"
 )

@@ -44,7 +44,7 @@ func newSampler(dev *feature.Device, inputs []Input, c Config, channels feature.
 	if len(inputs) == 0 {
 		return nil, errors.New("there are no inputs to learn from")
 	}
-	features, err := c.Features.resolve()
+	features, err := c.resolveFeatures()
 	if err != nil {
 		return nil, err
 	}

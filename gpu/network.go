@@ -107,7 +107,8 @@ func (p *pass) tap(tap backend.Tap) arg {
 	if p.norm(p.lastNorm, tap.Unit, pitchOf(p.Dims)); tap.Projection == nil {
 		return p.narrow
 	}
-	whole := rows{count: p.tokens, dims: p.Dims, prepare: func(int) loader { return func(_, _ int) arg { return p.narrow } }}
+	inPlace := func(_, _ int) arg { return p.narrow }
+	whole := rows{count: p.tokens, dims: p.Dims, prepare: func(int) loader { return inPlace }}
 	packed := p.send(bytesOf(packProjection(*tap.Projection)))
 	return p.projected(whole, packed, tap.Dims(p.Dims)).prepare(p.tokens)(0, p.tokens)
 }

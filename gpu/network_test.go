@@ -29,7 +29,8 @@ func TestTokensAreTheSameInLittleMemory(t *testing.T) {
 	pictures := slices.Repeat([]*image.RGBA{backendtest.RandomPicture(image.Pt(5, 6), 2)}, 8)
 	tokens := func(memory int64) (out [][]backend.Matrix) {
 		t.Run(fmt.Sprint(memory), func(t *testing.T) {
-			network, err := open(t, backend.GPUOptions{Cards: []int{0}, Memory: memory}).LoadNetwork(trunk, backend.Fast)
+			dev := open(t, backend.GPUOptions{Cards: []int{0}, Memory: memory})
+			network, err := dev.LoadNetwork(trunk, backend.Fast)
 			require.NoError(t, err)
 			defer network.Close()
 			out, err = network.Tokens(pictures, []backend.Tap{{Block: 1}})

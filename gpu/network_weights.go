@@ -90,7 +90,10 @@ func (p *networkPacker) linear(outputs, inputs spread, parts ...scaledLinear) li
 
 func (d *device) LoadNetwork(t *backend.Transformer, precision backend.Precision) (backend.Network, error) {
 	n := &network{
-		TransformerShape: t.TransformerShape, device: d, tensor: precision == backend.Fast, offsets: backend.NewOffsets(t),
+		TransformerShape: t.TransformerShape,
+		device:           d,
+		tensor:           precision == backend.Fast,
+		offsets:          backend.NewOffsets(t),
 	}
 	p, pixels := networkPacker{halves: n.tensor}, backend.PixelValues()
 	times := func(l backend.Linear, factor float64) scaledLinear {

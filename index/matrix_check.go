@@ -101,7 +101,7 @@ func (stored *matrix) probe(ctx context.Context, e *fv.Embedder, f npyfile.File)
 			} else if err != nil {
 				continue
 			}
-			if areAlike(fresh.Data, row, e.Config().Encoding.Metric) {
+			if areAlike(e, fresh.Data, row) {
 				stored.folder = folder
 				return probing{agrees: true}, nil
 			}
@@ -115,13 +115,14 @@ func (stored *matrix) probe(ctx context.Context, e *fv.Embedder, f npyfile.File)
 }
 
 // areAlike allows for another device's rounding. A row's length counts only where the metric sees it.
-func areAlike(fresh, row []float32, metric fv.Metric) bool {
+func areAlike(e *fv.Embedder, fresh, row []float32) bool {
 	const leastCosine, mostStretch = 0.999, 0.01
 	likeness, err := fv.Cosine.Between(fresh, row)
 	if err != nil { // the scan names the row that is not finite
 		return true
 	}
-	return likeness >= leastCosine && (metric == fv.Cosine || math.Abs(length(row)/length(fresh)-1) <= mostStretch)
+	return likeness >= allowingFor(e, leastCosine) &&
+		(e.Config().Encoding.Metric == fv.Cosine || math.Abs(length(row)/length(fresh)-1) <= mostStretch)
 }
 
 func length(vector []float32) float64 {

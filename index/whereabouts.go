@@ -64,6 +64,14 @@ func (x *view) isAt(ctx context.Context, row int, im indexfile.Image, path strin
 // samePicture is the least cosine between two embeddings of one picture, on any device and after rounding to bytes.
 const samePicture = 0.995
 
+// allowingFor lowers such a cosine for a network, which one device runs in 8 bits and another in 16.
+func allowingFor(e *fv.Embedder, cosine float64) float64 {
+	if e.Config().Features.Descriptor == fv.NetworkTokens {
+		return 0.98
+	}
+	return cosine
+}
+
 // judged is a row and a file as it was when it was embedded to compare them.
 type judged struct {
 	row int
@@ -85,7 +93,7 @@ func (x *view) givesVector(ctx context.Context, row int, path string) (bool, err
 	} else if err != nil {
 		return false, context.Cause(ctx)
 	}
-	verdict := nearest.ByteCosines(toBytes(vector.Data))(x.vector(row)) >= samePicture
+	verdict := nearest.ByteCosines(toBytes(vector.Data))(x.vector(row)) >= allowingFor(x.embedder, samePicture)
 	x.verdicts.put(judged{row, now}, verdict)
 	return verdict, nil
 }

@@ -54,14 +54,14 @@ func main() {
 	if *card {
 		dev, batch = must(gpu.Open(backend.GPUOptions{})), len(photos)
 	}
-	defer dev.Close()
 
 	exact := run(dev, trunk, backend.Float32, photos, batch, *repeats)
 	if err := dinov2.Halve(trunk); err != nil { // as a model stores it
 		log.Fatal(err)
 	}
 	fast := run(dev, trunk, backend.Fast, photos, batch, *repeats)
-	fmt.Printf("%s\nfloat32: %.1f ms a photo\nfast: %.1f ms a photo, loaded in %.0f ms\n", dev.Name(), exact.each, fast.each, fast.load)
+	fmt.Printf("%s\nfloat32: %.1f ms a photo\nfast: %.1f ms a photo, loaded in %.0f ms\n", dev.Name(), exact.each,
+		fast.each, fast.load)
 	var all []float64
 	for i, path := range flag.Args() {
 		own := cosines(exact.tokens[i], fast.tokens[i])
@@ -76,7 +76,9 @@ type result struct {
 	load, each float64 // milliseconds
 }
 
-func run(dev backend.Device, trunk *backend.Transformer, p backend.Precision, photos []*image.RGBA, batch, repeats int) (r result) {
+func run(
+	dev backend.Device, trunk *backend.Transformer, p backend.Precision, photos []*image.RGBA, batch, repeats int,
+) (r result) {
 	start := time.Now()
 	network := must(dev.LoadNetwork(trunk, p))
 	defer network.Close()

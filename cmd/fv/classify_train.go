@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fishervec/fishervec/classify"
+	"github.com/fishervec/fishervec/detect"
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/format/imagefile"
 	"github.com/fishervec/fishervec/internal/format/modelfile"
@@ -22,7 +23,8 @@ func (f *trainFlags) addTask(a *app, command *cobra.Command) {
 	task, ofDetector := "detect", command.RunE
 	choiceFlag(command, &task, "task", "find objects, or classify whole images from a folder for each class", "detect", "classify")
 	ofClassifier := a.onDevice(func(ctx context.Context, dev *fv.Device, _ []string) error {
-		err := refuseFlagsBut(command, "a classifier", "task", "data", "split", "classes", "out", "overwrite", "work", "memory", "components", "pca-dims", "scales", "max-side", "cost")
+		err := refuseFlagsBut(command, "a classifier", "task", "preset", "network", "data", "split", "classes",
+			"out", "overwrite", "work", "memory", "components", "pca-dims", "scales", "max-side", "cost")
 		if err != nil {
 			return err
 		}
@@ -47,6 +49,15 @@ func (f *trainFlags) trainClassifier(ctx context.Context, a *app, dev *fv.Device
 		Components: given.Components, PCADims: given.PCADims, MaxSide: given.MaxSide, Scales: given.Scales, C: given.C,
 		Seed: a.seed, Memory: run.Memory, WorkDir: cmp.Or(f.work, filepath.Dir(f.out)),
 		OnProgress: a.progress, OnSkip: a.monitor(&skipped).OnSkip, OnWarning: a.warn,
+	}
+	if given.Preset != detect.PresetDefault && given.Preset != deepPreset {
+		return usageError{fmt.Errorf("a classifier has no preset %s; want default or deep", given.Preset)}
+	}
+	if err := refuseOverwrite(f.network.files(), f.out); err != nil {
+		return err
+	}
+	if config.Network, err = f.network.open(ctx, a, string(given.Preset)); err != nil {
+		return err
 	}
 	if err := config.Validate(); err != nil {
 		return usageError{err}

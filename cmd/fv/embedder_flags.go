@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -54,10 +55,13 @@ func (f *encodingFlags) over(e fv.Encoding) (fv.Encoding, error) {
 	return e, nil
 }
 
-// apply closes base.
+// apply takes base over.
 func (f *encodingFlags) apply(base *fv.Embedder) (*fv.Embedder, error) {
-	defer base.Close()
 	encoding, err := f.over(base.Config().Encoding)
+	if err == nil && reflect.DeepEqual(encoding, base.Config().Encoding) {
+		return base, nil
+	}
+	defer base.Close()
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +72,7 @@ func (f *encodingFlags) apply(base *fv.Embedder) (*fv.Embedder, error) {
 type embedderFlags struct {
 	model    string
 	compact  bool
+	preset   presetFlags
 	encoding encodingFlags
 }
 
@@ -75,12 +80,15 @@ func (f *embedderFlags) add(command *cobra.Command) {
 	command.Flags().StringVar(&f.model, "model", "", "an embedder, or an index for the one inside it (default the built-in one, of dense RootSIFT)")
 	command.Flags().BoolVar(&f.compact, "compact", false, "use the built-in compact embedder, as fv index does")
 	command.MarkFlagsMutuallyExclusive("model", "compact")
+	f.preset.add(command, "model", "compact")
 	f.encoding.add(command)
 }
 
 // firstGiven names one of the flags that is given, if any is.
 func (f *embedderFlags) firstGiven() string {
-	for _, name := range []string{"model", "compact", "encoding", "norm", "metric", "power", "hard", "intra", "pyramid"} {
+	for _, name := range []string{
+		"model", "compact", "preset", "network", "encoding", "norm", "metric", "power", "hard", "intra", "pyramid",
+	} {
 		if f.encoding.given(name) {
 			return name
 		}
@@ -89,7 +97,8 @@ func (f *embedderFlags) firstGiven() string {
 }
 
 func (f *embedderFlags) load(ctx context.Context, a *app, dev *fv.Device) (e *fv.Embedder, err error) {
-	switch {
+	switch e, err = f.preset.deepEmbedder(ctx, a, dev); {
+	case e != nil || err != nil:
 	case f.encoding.given("model"):
 		e, err = a.loadEmbedder(ctx, dev, f.model)
 	case f.compact:

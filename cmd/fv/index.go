@@ -24,6 +24,7 @@ func (a *app) monitor(skipped *int) index.Monitor {
 type indexFlags struct {
 	inputs     inputFlags
 	options    index.UpdateOptions
+	preset     presetFlags
 	model, out string
 }
 
@@ -42,6 +43,7 @@ func (a *app) indexCommand() *cobra.Command {
 	flags.StringVar(&f.out, "out", "", "the index to make or update")
 	flags.StringVar(&f.model, "model", "", "an embedder, for a new index (default the built-in compact one)")
 	flags.BoolVar(&f.options.DropMissing, "drop-missing", false, "also drop the missing images of folders that look unmounted")
+	f.preset.add(command, "model")
 	requireFlags(command, "out")
 	return command
 }
@@ -57,7 +59,7 @@ func (f *indexFlags) run(ctx context.Context, a *app, dev *fv.Device, sources []
 	if len(sources) == 0 {
 		return usageError{errors.New("name at least one file or folder")}
 	}
-	inputs := []string{f.inputs.listFile()}
+	inputs := append(f.preset.network.files(), f.inputs.listFile())
 	if !index.IsFile(f.model) { // An index may lend its embedder to its own update.
 		inputs = append(inputs, f.model)
 	}
@@ -66,13 +68,11 @@ func (f *indexFlags) run(ctx context.Context, a *app, dev *fv.Device, sources []
 	}
 	o := f.options
 	o.Shard, o.Shards, o.Monitor = f.inputs.shard.index, f.inputs.shard.count, a.monitor(new(int))
-	if f.model != "" {
-		e, err := a.loadEmbedder(ctx, dev, f.model)
-		if err != nil {
-			return err
-		}
-		defer e.Close()
-		o.Embedder = e
+	var err error
+	if o.Embedder, err = f.embedder(ctx, a, dev); err != nil {
+		return err
+	} else if o.Embedder != nil {
+		defer o.Embedder.Close()
 	}
 	s, err := index.Update(ctx, dev, f.out, sources, o)
 	if err != nil {
@@ -81,6 +81,19 @@ func (f *indexFlags) run(ctx context.Context, a *app, dev *fv.Device, sources []
 	return cmp.Or(report(a, s, func(w io.Writer) {
 		fmt.Fprintf(w, "%s holds %d images: %d added, %d refreshed, %d unchanged, %d dropped\n", printable(f.out), s.Images, s.Added, s.Refreshed, s.Unchanged, s.Dropped)
 	}), batchError(s.Skipped, s.Skipped+s.Added+s.Refreshed+s.Unchanged))
+}
+
+// embedder is nil if no flag names one.
+func (f *indexFlags) embedder(ctx context.Context, a *app, dev *fv.Device) (*fv.Embedder, error) {
+	switch e, err := f.preset.deepEmbedder(ctx, a, dev); {
+	case e != nil || err != nil:
+		return e, err
+	case f.preset.name != "":
+		return index.DefaultEmbedder(dev)
+	case f.model != "":
+		return a.loadEmbedder(ctx, dev, f.model)
+	}
+	return nil, nil
 }
 
 func (a *app) evalIndex(ctx context.Context, dev *fv.Device, path, dir string, rerank bool) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ import (
 type learnFlags struct {
 	inputs   inputFlags
 	encoding encodingFlags
+	preset   presetFlags
 	config   fv.Config
 	out      string
 }
@@ -38,16 +40,20 @@ func (a *app) learnCommand() *cobra.Command {
 	c, flags := &f.config, command.Flags()
 	f.inputs.add(command)
 	f.encoding.add(command)
-	addFeatureFlags(command, &c.Features, "dense-rootsift for images, custom for .npy files", "500")
-	flags.IntVar(&c.Components, "components", 0, "Gaussians in the mixture (default 256, or 64 with --compact)")
+	addFeatureFlags(command, &c.Features, "dense-rootsift for images, custom for .npy files",
+		"500, or 336 with --preset deep")
+	flags.IntVar(&c.Components, "components", 0,
+		"Gaussians in the mixture (default 256, 64 with --compact, or 8 with --preset deep)")
 	flags.BoolVar(&c.Compact, "compact", false, "make short vectors of keypoints and colours, for fv index")
-	flags.IntVar(&c.PCADims, "pca-dims", 0, "reduce descriptors to this many dimensions (default no PCA)")
+	flags.IntVar(&c.PCADims, "pca-dims", 0,
+		"reduce descriptors to this many dimensions (default no PCA, or 128 with --preset deep)")
 	flags.BoolVar(&c.Whiten, "whiten", false, "give each of the PCA's dimensions unit variance")
 	flags.IntVar(&c.Samples, "samples", 0, "the most descriptors to learn from (default 200000, or what fits in 256 MiB)")
 	flags.IntVar(&c.Iterations, "iterations", 100, "the most steps of EM")
 	flags.Float64Var(&c.Tolerance, "tolerance", 1e-3, "stop when a step gains less in mean log-likelihood")
 	flags.Float64Var(&c.VarianceFloor, "variance-floor", 1e-6, "added to every variance")
 	flags.IntVar(&c.Restarts, "restarts", 1, "runs of EM, of which the likeliest is kept")
+	f.preset.add(command, "compact", "descriptor")
 	flags.StringVar(&f.out, "out", "", "the model to write")
 	requireFlags(command, "out")
 	return command
@@ -70,6 +76,9 @@ func (f *learnFlags) run(ctx context.Context, a *app, dev *fv.Device, args []str
 	if c.Compact && f.encoding.given("intra") {
 		c.Encoding.Method = cmp.Or(c.Encoding.Method, fv.VLAD) // with no method, the library would choose Intra too
 	}
+	if c.Network, err = f.preset.network.open(ctx, a, f.preset.name); err != nil {
+		return err
+	}
 	if err := c.Validate(); err != nil {
 		return usageError{err}
 	}
@@ -77,7 +86,8 @@ func (f *learnFlags) run(ctx context.Context, a *app, dev *fv.Device, args []str
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(refuseOverwrite(append([]string{f.inputs.listFile()}, paths...), f.out), a.checkEmbedderOutput(f.out)); err != nil {
+	inputs := slices.Concat([]string{f.inputs.listFile()}, f.preset.network.files(), paths)
+	if err := cmp.Or(refuseOverwrite(inputs, f.out), a.checkEmbedderOutput(f.out)); err != nil {
 		return err
 	}
 	e, err := fv.Learn(ctx, dev, fv.Files(paths...), c)

@@ -95,6 +95,7 @@ type trainFlags struct {
 	runFlags
 	data                 dataFlags
 	config               detect.Config
+	network              networkFlag
 	classes              []string
 	shard                shard
 	prepare, solve, plan bool
@@ -127,7 +128,9 @@ func (a *app) trainCommand() *cobra.Command {
 	f.data.add(command, "trainval")
 	f.add(command)
 	flags := command.Flags()
-	choiceFlag(command, &f.config.Preset, "preset", "the settings to start from", "default", "fast", "paper")
+	choiceFlag(command, &f.config.Preset, "preset", "the settings to start from",
+		"default", "fast", "paper", deepPreset)
+	f.network.add(command)
 	flags.StringSliceVar(&f.classes, "classes", nil, "train only these classes")
 	flags.IntVar(&f.config.Components, "components", 0, "K, the Gaussians")
 	flags.IntVar(&f.config.PCADims, "pca-dims", 0, "D, the dimensions that PCA keeps")
@@ -157,6 +160,9 @@ func (f *trainFlags) run(ctx context.Context, a *app, dev *fv.Device) (err error
 	inSteps := f.prepare || f.solve || f.plan || f.shard.count > 0
 	if inSteps && f.work == "" {
 		return usageError{errors.New("--plan, --prepare, --shard and --solve need --work")}
+	}
+	if f.config.Preset == deepPreset || f.network.name != "" {
+		return usageError{errors.New("a detector has no preset deep or --network; they are for --task classify")}
 	}
 	if err := f.config.Validate(); err != nil {
 		return usageError{err}

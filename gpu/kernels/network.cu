@@ -10,13 +10,15 @@ KERNEL(256) startTokens(const unsigned char* pixels, const float* values, const 
                         int patch, int dims, int depth, int pitch, float* patches, float* x) {
     int token = warpIndex(), area = patch * patch;
     if (token >= tokens) return;
-    for (int j = laneIndex(); j < pitch; j += WARP) x[(size_t)token * pitch + j] = j < dims ? offsets[token * dims + j] : 0;
+    for (int j = laneIndex(); j < pitch; j += WARP)
+        x[(size_t)token * pitch + j] = j < dims ? offsets[token * dims + j] : 0;
     int top = (token - 1) / columns * patch, left = (token - 1) % columns * patch;
     for (int j = laneIndex(); j < depth; j += WARP) {
         int colour = j / area, place = j % area;
         float value = 0;
         if (token > 0 && colour < 3)
-            value = values[colour * 256 + pixels[((top + place / patch) * columns * patch + left + place % patch) * 4 + colour]];
+            value = values[colour * 256 +
+                           pixels[((top + place / patch) * columns * patch + left + place % patch) * 4 + colour]];
         patches[(size_t)token * depth + j] = value;
     }
 }
@@ -46,7 +48,8 @@ KERNEL(256) normTokens(const float* x, int tokens, int dims, int pitch, const fl
 // u times Phi(u), within 1e-6. The series is log2 Phi(-|u|), as on the CPU.
 INLINE float gelu(float u) {
     float a = fminf(fabsf(u), 6);
-    float series = ((((-0.000489051954f * a + 0.00720211188f) * a - 0.0521428084f) * a - 0.459621206f) * a - 1.15097257f) * a;
+    float series =
+        ((((-0.000489051954f * a + 0.00720211188f) * a - 0.0521428084f) * a - 0.459621206f) * a - 1.15097257f) * a;
     return fmaxf(u, 0) - a * exp2f(series - 1.00000848f);
 }
 
@@ -59,12 +62,15 @@ INLINE void conclude(float* out, float sum, float2 terms, int ending) {
 }
 
 // A thread takes an output of a token. weights has a row of depth numbers for each output.
-KERNEL(256) plainProduct(const float4* x, int tokens, int depth, const float4* weights, const float2* terms, int outputs,
-                         int ending, float* out) {
-    int token = blockIdx.x / (outputs / TILE) * 4 + threadIdx.x / TILE, output = blockIdx.x % (outputs / TILE) * TILE + threadIdx.x % TILE;
+KERNEL(256)
+plainProduct(const float4* x, int tokens, int depth, const float4* weights, const float2* terms, int outputs,
+             int ending, float* out) {
+    int token = blockIdx.x / (outputs / TILE) * 4 + threadIdx.x / TILE,
+        output = blockIdx.x % (outputs / TILE) * TILE + threadIdx.x % TILE;
     if (token >= tokens) return;
     float sum = 0;
-    for (int k = 0; k < depth / 4; k++) sum = dot(x[(size_t)token * (depth / 4) + k], weights[output * (depth / 4) + k], sum);
+    for (int k = 0; k < depth / 4; k++)
+        sum = dot(x[(size_t)token * (depth / 4) + k], weights[output * (depth / 4) + k], sum);
     conclude(&out[(size_t)token * outputs + output], sum, terms[output], ending);
 }
 
@@ -80,7 +86,9 @@ INLINE unsigned halves(float first, float second) {
     return pair;
 }
 
-INLINE uint4 halves(float4 a, float4 b) { return make_uint4(halves(a.x, a.y), halves(a.z, a.w), halves(b.x, b.y), halves(b.z, b.w)); }
+INLINE uint4 halves(float4 a, float4 b) {
+    return make_uint4(halves(a.x, a.y), halves(a.z, a.w), halves(b.x, b.y), halves(b.z, b.w));
+}
 
 // Adds a product of 16 by 8 and 8 by 8. Lane 4g + m gives pair m of rows g and g + 8 and of column g,
 // and holds columns 2m and 2m + 1 of those rows' sums. This shape runs from compute capability 7.5 on.
@@ -92,8 +100,9 @@ INLINE void multiplyAdd(float (&sums)[4], unsigned upper, unsigned lower, unsign
 
 // A block takes 128 tokens by 64 outputs, and a warp 32 by 32, for 32 numbers at a step. A sum may take its
 // terms in any order, so a lane reads eight adjacent ones, which is one load without a bank conflict.
-KERNEL(PRODUCT_THREADS) tensorProduct(const float4* __restrict__ x, int tokens, int depth, const uint4* __restrict__ weights,
-                                      const float2* terms, int outputs, int ending, float* out) {
+KERNEL(PRODUCT_THREADS)
+tensorProduct(const float4* __restrict__ x, int tokens, int depth, const uint4* __restrict__ weights,
+              const float2* terms, int outputs, int ending, float* out) {
     __shared__ uint4 xTile[PRODUCT_ROWS][4], weightTile[TILE][4];
     int firstToken = blockIdx.x / (outputs / TILE) * PRODUCT_ROWS, firstOutput = blockIdx.x % (outputs / TILE) * TILE;
     int loadRow = threadIdx.x / 4, member = threadIdx.x % 4, group = laneIndex() / 4;
@@ -103,7 +112,8 @@ KERNEL(PRODUCT_THREADS) tensorProduct(const float4* __restrict__ x, int tokens, 
     auto fetch = [&](int start) {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            const float4* from = &x[(size_t)min(firstToken + loadRow + i * TILE, tokens - 1) * (depth / 4) + start / 4 + 2 * member];
+            const float4* from =
+                &x[(size_t)min(firstToken + loadRow + i * TILE, tokens - 1) * (depth / 4) + start / 4 + 2 * member];
             nextX[i][0] = from[0], nextX[i][1] = from[1];
         }
         nextWeights = weights[(firstOutput + loadRow) * (depth / 8) + start / 8 + member];
@@ -120,12 +130,15 @@ KERNEL(PRODUCT_THREADS) tensorProduct(const float4* __restrict__ x, int tokens, 
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             if (firstToken + warpToken + 16 * i >= tokens) continue;
-            uint4 upper = xTile[warpToken + 16 * i + group][member], lower = xTile[warpToken + 16 * i + 8 + group][member];
+            uint4 upper = xTile[warpToken + 16 * i + group][member],
+                  lower = xTile[warpToken + 16 * i + 8 + group][member];
 #pragma unroll
             for (int j = 0; j < 4; j++) {
                 uint4 column = weightTile[warpOutput + 8 * j + group][member];
-                multiplyAdd(sums[i][j], upper.x, lower.x, column.x), multiplyAdd(sums[i][j], upper.y, lower.y, column.y);
-                multiplyAdd(sums[i][j], upper.z, lower.z, column.z), multiplyAdd(sums[i][j], upper.w, lower.w, column.w);
+                multiplyAdd(sums[i][j], upper.x, lower.x, column.x),
+                    multiplyAdd(sums[i][j], upper.y, lower.y, column.y);
+                multiplyAdd(sums[i][j], upper.z, lower.z, column.z),
+                    multiplyAdd(sums[i][j], upper.w, lower.w, column.w);
             }
         }
         __syncthreads();  // they have been read
@@ -137,7 +150,8 @@ KERNEL(PRODUCT_THREADS) tensorProduct(const float4* __restrict__ x, int tokens, 
 #pragma unroll
         for (int j = 0; j < 8; j++) {
             int output = firstOutput + warpOutput + j / 2 * 8 + 2 * member + j % 2;
-            conclude(&out[(size_t)token * outputs + output], sums[row / 2][j / 2][row % 2 * 2 + j % 2], terms[output], ending);
+            conclude(&out[(size_t)token * outputs + output], sums[row / 2][j / 2][row % 2 * 2 + j % 2], terms[output],
+                     ending);
         }
     }
 }
@@ -197,7 +211,8 @@ KERNEL(ATTENTION_THREADS, 2) tensorAttention(const float* __restrict__ rows, con
     constexpr int PAIRS = TILE / 2, STEPS = TILE / 8;
     __shared__ unsigned keys[TILE][PAIRS + 4], values[TILE][PAIRS + 4];  // by key; by dimension
     Attention a(rows, spans, heads);
-    int lane = laneIndex(), warp = threadIdx.x / WARP, group = lane / 4, member = lane % 4, first = a.span.first + 16 * warp;
+    int lane = laneIndex(), warp = threadIdx.x / WARP, group = lane / 4, member = lane % 4,
+        first = a.span.first + 16 * warp;
     unsigned queries[2][STEPS];
 #pragma unroll
     for (int i = 0; i < 2 * STEPS; i++) {
@@ -215,7 +230,8 @@ KERNEL(ATTENTION_THREADS, 2) tensorAttention(const float* __restrict__ rows, con
         }
 #pragma unroll 1
         for (int j = 4 * warp; j < TILE; j += 4 * ATTENTION_THREADS / WARP) {
-            float4 even = *(const float4*)&a.part(start + 2 * lane, 2)[j], odd = *(const float4*)&a.part(start + 2 * lane + 1, 2)[j];
+            float4 even = *(const float4*)&a.part(start + 2 * lane, 2)[j],
+                   odd = *(const float4*)&a.part(start + 2 * lane + 1, 2)[j];
             values[j][lane] = halves(even.x, odd.x), values[j + 1][lane] = halves(even.y, odd.y);
             values[j + 2][lane] = halves(even.z, odd.z), values[j + 3][lane] = halves(even.w, odd.w);
         }
@@ -224,7 +240,8 @@ KERNEL(ATTENTION_THREADS, 2) tensorAttention(const float* __restrict__ rows, con
         float scores[STEPS][4] = {};
 #pragma unroll
         for (int i = 0; i < STEPS * STEPS; i++)
-            multiplyAdd(scores[i % STEPS], queries[0][i / STEPS], queries[1][i / STEPS], keys[i % STEPS * 8 + group][i / STEPS * 4 + member]);
+            multiplyAdd(scores[i % STEPS], queries[0][i / STEPS], queries[1][i / STEPS],
+                        keys[i % STEPS * 8 + group][i / STEPS * 4 + member]);
         unsigned weights[2][STEPS];
 #pragma unroll
         for (int row = 0; row < 2; row++) {
@@ -247,7 +264,8 @@ KERNEL(ATTENTION_THREADS, 2) tensorAttention(const float* __restrict__ rows, con
         }
 #pragma unroll
         for (int i = 0; i < STEPS * STEPS; i++)
-            multiplyAdd(sums[i % STEPS], weights[0][i / STEPS], weights[1][i / STEPS], values[i % STEPS * 8 + group][i / STEPS * 4 + member]);
+            multiplyAdd(sums[i % STEPS], weights[0][i / STEPS], weights[1][i / STEPS],
+                        values[i % STEPS * 8 + group][i / STEPS * 4 + member]);
     }
 #pragma unroll
     for (int row = 0; row < 2; row++) {
@@ -256,6 +274,7 @@ KERNEL(ATTENTION_THREADS, 2) tensorAttention(const float* __restrict__ rows, con
         if (token >= a.span.end) continue;
 #pragma unroll
         for (int i = 0; i < STEPS; i++)
-            ((float2*)&out[a.result(token)])[4 * i + member] = make_float2(sums[i][2 * row] * share, sums[i][2 * row + 1] * share);
+            ((float2*)&out[a.result(token)])[4 * i + member] =
+                make_float2(sums[i][2 * row] * share, sums[i][2 * row + 1] * share);
     }
 }

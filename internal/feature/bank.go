@@ -96,9 +96,13 @@ func (b *Bank) Describe(img *image.RGBA, layers Layers, only ...int) ([]backend.
 
 // each runs the descriptors that the channels need, once each and in turn, so that one's rows are held at a time.
 // If projected, a [Projector] gives its rows after their channels' PCA.
-func (b *Bank) each(img *image.RGBA, layers Layers, only []int, projected bool, use func(int, backend.Source) error) error {
+func (b *Bank) each(
+	img *image.RGBA, layers Layers, only []int, projected bool, use func(int, backend.Source) error,
+) error {
 	for _, r := range b.runs {
-		channels := slices.DeleteFunc(slices.Clone(r.channels), func(c int) bool { return len(only) > 0 && !slices.Contains(only, c) })
+		channels := slices.DeleteFunc(slices.Clone(r.channels), func(c int) bool {
+			return len(only) > 0 && !slices.Contains(only, c)
+		})
 		if len(channels) == 0 {
 			continue
 		}

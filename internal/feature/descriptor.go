@@ -33,7 +33,7 @@ type Output struct {
 	Dims int // of a row
 	// Stride is the pixels between rows on the finest level, or 0 if they lie where the image's content puts them.
 	Stride float64
-	Side   float64 // of the square that a row describes there
+	Side   float64 // of the square that a row describes there, or 0 for the whole image
 }
 
 // Describer is a descriptor on a device. It is safe for concurrent use.

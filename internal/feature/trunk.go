@@ -14,7 +14,9 @@ type Trunk struct {
 
 // LoadTrunk copies a valid transformer to the device, at its fastest precision.
 func (d *Device) LoadTrunk(t *backend.Transformer) (*Trunk, error) {
-	loaded, err := whileOpen(&d.lifetime, func() (backend.Network, error) { return d.backend.LoadNetwork(t, backend.Fast) })
+	loaded, err := whileOpen(&d.lifetime, func() (backend.Network, error) {
+		return d.backend.LoadNetwork(t, backend.Fast)
+	})
 	if err != nil {
 		return nil, err
 	}

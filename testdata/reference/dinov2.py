@@ -33,15 +33,28 @@ def record(name: str, trunk: Dinov2Model, rows: int, columns: int) -> None:
     image = torch.randint(256, (rows * patch, columns * patch, 3), dtype=torch.uint8)
     pixels = ((image / 255 - MEAN) / DEVIATION).permute(2, 0, 1)[None]
     out = trunk.float().eval()(pixels, output_hidden_states=True)
-    tensors = {"image": image, "block1": out.hidden_states[1][0], "output": out.last_hidden_state[0]}
-    save_file({key: value.contiguous() for key, value in tensors.items()}, HERE / f"{name}.safetensors")
+    tensors = {
+        "image": image,
+        "block1": out.hidden_states[1][0],
+        "output": out.last_hidden_state[0],
+    }
+    save_file(
+        {key: value.contiguous() for key, value in tensors.items()},
+        HERE / f"{name}.safetensors",
+    )
 
 
 def main() -> None:
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
     trunk = Dinov2Model(
-        Dinov2Config(hidden_size=32, num_hidden_layers=3, num_attention_heads=2, mlp_ratio=2, image_size=70)
+        Dinov2Config(
+            hidden_size=32,
+            num_hidden_layers=3,
+            num_attention_heads=2,
+            mlp_ratio=2,
+            image_size=70,
+        )
     )
     randomise(trunk)
     trunk.save_pretrained(HERE / "tiny-dinov2")
@@ -49,7 +62,12 @@ def main() -> None:
 
     # As a user's own may be: under a classifier's head, in bfloat16, with other patches and fewer biases.
     config = Dinov2Config(
-        hidden_size=16, num_hidden_layers=2, num_attention_heads=1, patch_size=4, image_size=16, qkv_bias=False
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=1,
+        patch_size=4,
+        image_size=16,
+        qkv_bias=False,
     )
     tuned = Dinov2ForImageClassification(config)
     randomise(tuned)

@@ -89,7 +89,8 @@ func (g *generator) product(name, word, term string, multiplyAdd func(w, x, sum,
 }
 
 func (g *generator) multiplyFloats() {
-	g.product("multiplyFloats", "float32", "x[k][t] * weights[i][k]", func(w, x, sum, _ op) { x86.VFMADD231PS(w, x, sum) })
+	g.product("multiplyFloats", "float32", "x[k][t] * weights[i][k]",
+		func(w, x, sum, _ op) { x86.VFMADD231PS(w, x, sum) })
 }
 
 func (g *generator) multiplyShorts() {
@@ -104,7 +105,8 @@ func (g *generator) multiplyShorts() {
 }
 
 func (g *generator) multiplyBytes() {
-	g.product("multiplyBytes", "int32", "dotBytes(x[k][t], weights[i][k])", func(w, x, sum, _ op) { x86.VPDPBUSD(w, x, sum) })
+	g.product("multiplyBytes", "int32", "dotBytes(x[k][t], weights[i][k])",
+		func(w, x, sum, _ op) { x86.VPDPBUSD(w, x, sum) })
 }
 
 // stripEnd is the address after a slice of a strip's rows.

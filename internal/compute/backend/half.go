@@ -24,8 +24,14 @@ func ToHalf(v float32) Half {
 	return sign | Half(min(rounded, halfInfinity))
 }
 
-// Finite says whether it is neither infinite nor a NaN.
-func (h Half) Finite() bool { return h&halfInfinity != halfInfinity }
+// AllFinite says whether none is infinite or a NaN.
+func AllFinite(halves []Half) bool {
+	var carries Half // A full exponent, plus one, reaches the sign.
+	for _, h := range halves {
+		carries |= h&halfInfinity + 1<<10
+	}
+	return carries&halfSign == 0
+}
 
 // Float is the value of a finite number.
 func (h Half) Float() float32 {

@@ -79,7 +79,7 @@ func (l Linear) Row(dst []float32, output int) {
 	}
 }
 
-// Halved is l with W rounded to halves.
+// Halved is l with W rounded to halves, which may overflow.
 func (l Linear) Halved() Linear {
 	if l.Singles == nil {
 		return l

@@ -25,7 +25,10 @@ func NewOffsets(t *Transformer) *Offsets {
 	class := slices.Clone(t.Class)
 	addScaled(class, 1, t.Positions.Row(0))
 	return &Offsets{
-		side: t.Side, class: class, bias: slices.Clone(t.Embedding.Bias), positions: slices.Clone(t.Positions.Data[t.Dims:]),
+		side:      t.Side,
+		class:     class,
+		bias:      slices.Clone(t.Embedding.Bias),
+		positions: slices.Clone(t.Positions.Data[t.Dims:]),
 	}
 }
 

@@ -26,7 +26,10 @@ func RandomTransformer(s backend.TransformerShape, blocks int) *backend.Transfor
 	norm := func() backend.Norm { return backend.Norm{Gain: normal(s.Dims, 1, 0.3), Bias: normal(s.Dims, 0, 0.3)} }
 	t := &backend.Transformer{TransformerShape: s, Class: normal(s.Dims, 0, 1), LastNorm: norm()}
 	linear := func(outputs, inputs int) backend.Linear {
-		l := backend.Linear{Singles: normal(outputs*inputs, 0, 1/math.Sqrt(float64(inputs))), Bias: normal(outputs, 0, 0.3)}
+		l := backend.Linear{
+			Singles: normal(outputs*inputs, 0, 1/math.Sqrt(float64(inputs))),
+			Bias:    normal(outputs, 0, 0.3),
+		}
 		clear(l.Singles[:inputs]) // a row that has no scale
 		if len(t.Blocks)%2 == 1 {
 			return l.Halved()
@@ -91,7 +94,8 @@ func testNetwork(t *testing.T, dev backend.Device) {
 }
 
 func testTokens(
-	t *testing.T, dev backend.Device, transformer *backend.Transformer, p backend.Precision, pictures []*image.RGBA, taps []backend.Tap,
+	t *testing.T, dev backend.Device, transformer *backend.Transformer, p backend.Precision, pictures []*image.RGBA,
+	taps []backend.Tap,
 ) {
 	network, err := dev.LoadNetwork(transformer, p)
 	require.NoError(t, err)

@@ -15,7 +15,9 @@ import (
 
 // CheckTransformers compares a network's tokens with those that transformers gave. The file
 // has an image of that size, its output, and its tokens after one block, before the last norm.
-func CheckTransformers(t *testing.T, dev backend.Device, trunk *backend.Transformer, path string, size image.Point, block int) {
+func CheckTransformers(
+	t *testing.T, dev backend.Device, trunk *backend.Transformer, path string, size image.Point, block int,
+) {
 	picture := image.NewRGBA(image.Rectangle{Max: size})
 	for i, level := range fixture.Matrix(t, path, "image").Data {
 		picture.Pix[i/3*4+i%3] = uint8(level)
@@ -40,7 +42,8 @@ func CheckTransformers(t *testing.T, dev backend.Device, trunk *backend.Transfor
 			requireShape(t, got[0][tap], len(want), trunk.Dims)
 			var cosine, worst float64
 			for i, token := range rows(got[0][tap]) {
-				cosine += floats.Dot(token, want[i]) / floats.Norm(token, 2) / floats.Norm(want[i], 2) / float64(len(want))
+				lengths := floats.Norm(token, 2) * floats.Norm(want[i], 2)
+				cosine += floats.Dot(token, want[i]) / lengths / float64(len(want))
 				worst = max(worst, floats.Distance(token, want[i], math.Inf(1)))
 			}
 			t.Logf("%s, precision %d, tap %d: mean cosine %.6f, largest error %.2g", dev.Name(), p, tap, cosine, worst)

@@ -65,9 +65,11 @@ func TestNetworkKernelsEqualThePortableOnes(t *testing.T) {
 	for _, set := range isa.Available()[1:] {
 		t.Run(set.String(), func(t *testing.T) {
 			got, random := For(set), rand.New(rand.NewPCG(3, 4))
-			checkProduct(t, want.MultiplyFloats, got.MultiplyFloats, func(r *rand.Rand) float32 { return float32(r.IntN(99) - 49) })
+			checkProduct(t, want.MultiplyFloats, got.MultiplyFloats,
+				func(r *rand.Rand) float32 { return float32(r.IntN(99) - 49) })
 			checkProduct(t, want.MultiplyShorts, got.MultiplyShorts, randomShorts)
-			checkProduct(t, want.MultiplyBytes, got.MultiplyBytes, func(r *rand.Rand) int32 { return int32(r.Uint32()) })
+			checkProduct(t, want.MultiplyBytes, got.MultiplyBytes,
+				func(r *rand.Rand) int32 { return int32(r.Uint32()) })
 
 			x := randomRows(random, 40, 5)
 			rounded := func(k *Table) (words [2][]Words, ranges [2]Ranges) {

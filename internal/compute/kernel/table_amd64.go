@@ -49,7 +49,8 @@ func (t *Table) useAVX512() {
 	t.MultiplyFloats, t.MultiplyShorts = multiplyFloatsAVX512, multiplyShortsAVX512
 	t.ToShorts, t.LayerNorm, t.Gelu, t.Powers = toShortsAVX512, layerNormAVX512, geluAVX512, powersAVX512
 	if isa.HasVNNI() {
-		t.FastestBits, t.MultiplyShorts, t.MultiplyBytes, t.ToBytes = 8, multiplyShortsVNNI, multiplyBytesVNNI, toBytesAVX512
+		t.FastestBits, t.MultiplyShorts = 8, multiplyShortsVNNI
+		t.MultiplyBytes, t.ToBytes = multiplyBytesVNNI, toBytesAVX512
 	}
 }
 

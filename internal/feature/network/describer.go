@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"image"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/blas/blas32"
@@ -49,7 +48,9 @@ func (d *describer) Describe(img *image.RGBA, layers feature.Layers) ([]backend.
 	return d.Project(img, layers, all)
 }
 
-func (d *describer) Project(img *image.RGBA, layers feature.Layers, wanted []feature.Projected) ([]backend.Source, error) {
+func (d *describer) Project(
+	img *image.RGBA, layers feature.Layers, wanted []feature.Projected,
+) ([]backend.Source, error) {
 	blocks := append(d.Taps.blocks(), d.Taps.last())
 	tapOf := func(w feature.Projected) backend.Tap {
 		return backend.Tap{Block: blocks[w.Output], Unit: true, Projection: w.Projection}
@@ -88,9 +89,7 @@ type tokenMap struct {
 }
 
 func (d *describer) mapsOf(img *image.RGBA, taps []backend.Tap) ([]tokenMap, error) {
-	patch := d.Weights.Patch
-	count := func(pixels int) int { return max(1, int(math.Round(float64(pixels)*d.Scale/float64(patch)))) }
-	grid := image.Pt(count(img.Rect.Dx()), count(img.Rect.Dy()))
+	patch, grid := d.Weights.Patch, d.grid(img.Rect.Size())
 	maps, parts := make([]tokenMap, len(taps)), d.partsOf(grid)
 	for i, tap := range taps {
 		dims := tap.Dims(d.Weights.Dims)
@@ -99,7 +98,8 @@ func (d *describer) mapsOf(img *image.RGBA, taps []backend.Tap) ([]tokenMap, err
 	for batch := range slices.Chunk(parts, partsAtOnce) {
 		pictures := make([]*image.RGBA, len(batch))
 		d.pool.For(len(batch), func(i int) {
-			pictures[i] = raster.Resample(img, grid.Mul(patch), image.Rectangle{batch[i].Min.Mul(patch), batch[i].Max.Mul(patch)})
+			pictures[i] = raster.Resample(img, grid.Mul(patch),
+				image.Rectangle{batch[i].Min.Mul(patch), batch[i].Max.Mul(patch)})
 		})
 		tapped, err := d.trunk.Tokens(pictures, taps)
 		if err != nil {

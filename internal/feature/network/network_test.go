@@ -65,7 +65,9 @@ func noise(width, height int) *image.RGBA {
 	return raster.Fit(img, 0)
 }
 
-func describe(t *testing.T, dev *feature.Device, d feature.Descriptor, img *image.RGBA, layers feature.Layers) []backend.Source {
+func describe(
+	t *testing.T, dev *feature.Device, d feature.Descriptor, img *image.RGBA, layers feature.Layers,
+) []backend.Source {
 	t.Helper()
 	require.NoError(t, d.Check())
 	loaded, err := d.Load(dev)
@@ -114,7 +116,8 @@ func TestPartsAreBoundedAndOverlap(t *testing.T) {
 		c := newCuts(tokens, most, overlap)
 		require.LessOrEqual(t, c.length, most)
 		require.Equal(t, tokens, c.start(c.count-1)+c.length)
-		require.LessOrEqual(t, c.count*c.length, tokens*(most+1)/(most-overlap)+overlap, "the work for %d tokens", tokens)
+		require.LessOrEqual(t, c.count*c.length, tokens*(most+1)/(most-overlap)+overlap, "the work for %d tokens",
+			tokens)
 		for part := 1; part < c.count; part++ {
 			require.GreaterOrEqual(t, c.start(part-1)+c.length-c.start(part), overlap)
 		}
@@ -139,7 +142,8 @@ func TestRowsLieWhereTheyAreSaidTo(t *testing.T) {
 		for range ceilDiv(layer.Width, 8) * ceilDiv(layer.Height, 8) {
 			c := src.Centres[row]
 			want := []float32{c.X * float32(int(1)<<g), (c.Y - layer.Top) * float32(int(1)<<g)}
-			if min(want[0], want[1], 400-want[0], 300-want[1]) > 40 { // Nearer the edge, it has tokens on one side only.
+			// Nearer the edge, it has tokens on one side only.
+			if min(want[0], want[1], 400-want[0], 300-want[1]) > 40 {
 				require.InDeltaSlice(t, want, src.Descriptors.Row(row), 1e-3, "layer %d", g)
 			}
 			row++
@@ -225,7 +229,8 @@ func TestAModelHoldsTheBlocksThatItUses(t *testing.T) {
 	}
 	got, err := read(string(settings))
 	require.NoError(t, err)
-	require.Equal(t, describe(t, dev, d, img, feature.Layers{}), describe(t, dev, got[0].Descriptor, img, feature.Layers{}))
+	require.Equal(t, describe(t, dev, d, img, feature.Layers{}),
+		describe(t, dev, got[0].Descriptor, img, feature.Layers{}))
 
 	for from, to := range map[string]string{
 		`"blocks":[1,2]`: `"blocks":[1,3]`, `[1,2]`: `[0,2]`, `"heads":2`: `"heads":0`, `"scale":1`: `"scale":1000`,

@@ -10,11 +10,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"image"
+	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/check"
+	"github.com/fishervec/fishervec/internal/compute/kernel"
 	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/format/dinov2"
 	"github.com/fishervec/fishervec/internal/format/modelfile"
@@ -62,11 +65,32 @@ func (t Tokens) Output(block int) int { return slices.Index(t.Taps.blocks(), blo
 // ClassOutput is the index of the last block's class token: one row, at the centre of the first layer.
 func (t Tokens) ClassOutput() int { return bits.OnesCount64(uint64(t.Taps)) }
 
-// Outputs are all as wide as a token.
+// Outputs are all as wide as a token. The class token's has no Side.
 func (t Tokens) Outputs() []feature.Output {
 	side := float64(t.Weights.Patch) / t.Scale
 	o := feature.Output{Dims: t.Weights.Dims, Stride: cmp.Or(float64(t.Stride), side), Side: side}
 	return append(slices.Repeat([]feature.Output{o}, t.ClassOutput()), feature.Output{Dims: o.Dims, Stride: o.Stride})
+}
+
+// Memory bounds the bytes that the weights take, on the host and on a CPU device or
+// while they are saved, and those that each image of a size takes while it is described.
+func (t Tokens) Memory(size image.Point, layers feature.Layers) (weights, each int64) {
+	w, grid := t.Weights, t.grid(size)
+	weights = 8 * int64(t.Taps.last()) * int64(w.Dims) * int64(4*w.Dims+2*w.Hidden)
+	parts, rows := t.partsOf(grid), 0
+	for _, layer := range layers.Stack(size) {
+		rows += len(t.samples(layer.Width, grid.X)) * len(t.samples(layer.Height, grid.Y))
+	}
+	// A pass holds a token, its query, key, value and offset, its pixels, and each tap.
+	inPasses := min(len(parts), partsAtOnce) * (parts[0].Dx()*parts[0].Dy() + kernel.Strip)
+	numbers := inPasses*((5+t.ClassOutput())*w.Dims+w.Patch*w.Patch) + t.ClassOutput()*(grid.X*grid.Y+rows)*w.Dims
+	return weights, 4 * int64(numbers)
+}
+
+// grid is the tokens of an image.
+func (t Tokens) grid(size image.Point) image.Point {
+	count := func(pixels int) int { return max(1, int(math.Round(float64(pixels)*t.Scale/float64(t.Weights.Patch)))) }
+	return image.Pt(count(size.X), count(size.Y))
 }
 
 // used is the trunk without the blocks after the last tap.

@@ -10,7 +10,8 @@ import (
 	"github.com/fishervec/fishervec/internal/format/hub"
 )
 
-// Weights are a network's, with its matrices in 16 bits from the start, so that a stored model is the one that was trained.
+// Weights are a network's, with its matrices in 16 bits from the start,
+// so that a stored model is the one that was trained.
 type Weights struct {
 	backend.TransformerShape
 	// Digest is of all the numbers, whichever file they came from. It tells one training's network from another's.

@@ -24,7 +24,8 @@ func TestTinyNetworksEqualTransformers(t *testing.T) {
 			transformer, err := Open(fixture.Own(t, "reference", name))
 			require.NoError(t, err)
 			outputs := fixture.Own(t, "reference", name+".safetensors")
-			backendtest.CheckTransformers(t, cpu.Open(backend.CPUOptions{Set: isa.Best()}), transformer, outputs, size, 1)
+			backendtest.CheckTransformers(t, cpu.Open(backend.CPUOptions{Set: isa.Best()}), transformer, outputs,
+				size, 1)
 		})
 	}
 }
@@ -80,6 +81,7 @@ func TestTheSmallModelEqualsTransformers(t *testing.T) {
 	transformer, err := small.Open(path)
 	require.NoError(t, err)
 	for _, set := range isa.Available() {
-		backendtest.CheckTransformers(t, cpu.Open(backend.CPUOptions{Set: set}), transformer, outputs, image.Pt(154, 98), 6)
+		backendtest.CheckTransformers(t, cpu.Open(backend.CPUOptions{Set: set}), transformer, outputs,
+			image.Pt(154, 98), 6)
 	}
 }

@@ -78,7 +78,12 @@ func (c *Config) check() error {
 
 func (c *Config) shape(side int) backend.TransformerShape {
 	return backend.TransformerShape{
-		Patch: c.Patch, Side: side, Dims: c.Dims, Heads: c.Heads, Hidden: int(float64(c.Dims) * c.MLPRatio), Epsilon: c.Epsilon,
+		Patch:   c.Patch,
+		Side:    side,
+		Dims:    c.Dims,
+		Heads:   c.Heads,
+		Hidden:  int(float64(c.Dims) * c.MLPRatio),
+		Epsilon: c.Epsilon,
 	}
 }
 
@@ -101,5 +106,6 @@ func (c Config) Open(path string) (*backend.Transformer, error) {
 	if err := checkShape(c.shape(side), c.Blocks); err != nil {
 		return nil, tensors.Errorf("this network cannot be run: %w", err)
 	}
-	return read(tensors, prefix, c.shape(side), c.Blocks, func(name string) bool { return !c.QKVBias && qkvBias.MatchString(name) })
+	return read(tensors, prefix, c.shape(side), c.Blocks,
+		func(name string) bool { return !c.QKVBias && qkvBias.MatchString(name) })
 }

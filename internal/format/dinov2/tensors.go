@@ -1,4 +1,5 @@
-// Package dinov2 reads DINOv2's weights as transformers saves them, and keeps them in a model file under the same names.
+// Package dinov2 reads DINOv2's weights as transformers saves them, and keeps them
+// in a model file under the same names.
 package dinov2
 
 import (
@@ -7,7 +8,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"slices"
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/check"
@@ -112,7 +112,10 @@ func read(
 // Halve rounds a transformer's matrices to 16 bits, in place.
 func Halve(t *backend.Transformer) (err error) {
 	visitor{vector: func(string, *[]float32, ...int) {}, matrix: func(name string, l *backend.Linear, _ ...int) {
-		if *l = l.Halved(); slices.ContainsFunc(l.Halves, func(h backend.Half) bool { return !h.Finite() }) {
+		if l.Singles == nil {
+			return
+		}
+		if *l = l.Halved(); !backend.AllFinite(l.Halves) {
 			err = cmp.Or(err, fmt.Errorf("tensor %q has a value too large for 16 bits", name))
 		}
 	}}.walk(t)

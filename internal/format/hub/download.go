@@ -17,7 +17,8 @@ import (
 func (c Client) download(ctx context.Context, f File, source *url.URL, path string) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	silence := time.AfterFunc(c.Patience, func() { stop(fmt.Errorf("%s sent nothing for %v", source.Host, c.Patience)) })
+	silence := time.AfterFunc(c.Patience,
+		func() { stop(fmt.Errorf("%s sent nothing for %v", source.Host, c.Patience)) })
 	defer silence.Stop()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), nil)
 	if err != nil {

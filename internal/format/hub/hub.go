@@ -80,7 +80,8 @@ func (c Client) Fetch(ctx context.Context, f File) (string, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	return "", fmt.Errorf("cannot fetch %s: %w; to do without, copy %s to %s", f.Repository, err, source.Redacted(), path)
+	return "", fmt.Errorf("cannot fetch %s: %w; to do without, copy %s to %s", f.Repository, err, source.Redacted(),
+		path)
 }
 
 func (c Client) fetchAlone(ctx context.Context, f File, source *url.URL, path string) error {
@@ -97,7 +98,8 @@ func (c Client) fetchAlone(ctx context.Context, f File, source *url.URL, path st
 	if f.checkAt(path) == nil {
 		return nil
 	}
-	c.OnNote(fmt.Sprintf("fetching %s from %s: %.0f MB, under the %s licence", f.Repository, source.Host, float64(f.Size)/1e6, f.Licence))
+	c.OnNote(fmt.Sprintf("fetching %s from %s: %.0f MB, under the %s licence", f.Repository, source.Host,
+		float64(f.Size)/1e6, f.Licence))
 	return c.download(ctx, f, source, path)
 }
 

@@ -23,6 +23,17 @@ func Fit(img image.Image, maxSide int) *image.RGBA {
 	return Resample(img, size, image.Rectangle{Max: size})
 }
 
+// Enlarge returns img itself, unless its long side must grow to reach side.
+func Enlarge(img *image.RGBA, side int) *image.RGBA {
+	size := img.Rect.Size()
+	long := max(size.X, size.Y)
+	if long == 0 || long >= side {
+		return img
+	}
+	size = size.Mul(side).Div(long)
+	return Resample(img, size, image.Rectangle{Max: size})
+}
+
 // Grey returns the BT.601 luma of each pixel, from 0 to 1, row by row.
 func Grey(img *image.RGBA) []float32 {
 	width, height := img.Rect.Dx(), img.Rect.Dy()

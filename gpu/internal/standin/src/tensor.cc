@@ -15,14 +15,16 @@ static float truncatedSum(const double (&terms)[9]) {
     double largest = 0, sum = 0;
     for (double term : terms) largest = std::max(largest, fabs(term)), sum += term;
     if (largest == 0 || !isfinite(sum)) return sum;
-    double unit = __builtin_bit_cast(double, __builtin_bit_cast(uint64_t, largest) & 0x7ffull << 52) / (1 << 23), perUnit = 1 / unit;
+    double unit = __builtin_bit_cast(double, __builtin_bit_cast(uint64_t, largest) & 0x7ffull << 52) / (1 << 23),
+           perUnit = 1 / unit;
     long long units = 0;
     for (double term : terms) units += (long long)(term * perUnit);
     return __builtin_bit_cast(double, __builtin_bit_cast(uint64_t, units * unit) & ~0ull << 29);
 }
 
 // A lane gives two terms of each of two rows and a column. They lie at first and second among the eight.
-static Vector<float, 4> multiplyAdd(int line, int first, int second, const float (&a)[2][2], const float (&b)[2], Vector<float, 4> c) {
+static Vector<float, 4> multiplyAdd(int line, int first, int second, const float (&a)[2][2], const float (&b)[2],
+                                    Vector<float, 4> c) {
     // A lane fills the next operands while others still read these, so two sets take turns.
     static double operandsA[2][16][8], operandsB[2][8][8];
     static bool turns[32];
@@ -49,12 +51,15 @@ Vector<float, 4> multiplyAdd16x8x8(int line, const unsigned (&a)[4], const unsig
         return __builtin_bit_cast(float, bits);
     };
     int member = threadIdx.x % 4;
-    return multiplyAdd(line, member, member + 4, {{value(a[0]), value(a[2])}, {value(a[1]), value(a[3])}}, {value(b[0]), value(b[1])}, c);
+    return multiplyAdd(line, member, member + 4, {{value(a[0]), value(a[2])}, {value(a[1]), value(a[3])}},
+                       {value(b[0]), value(b[1])}, c);
 }
 
 static float fromHalf(unsigned short bits) {
     unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent == 31 ? NAN : exponent == 0 ? fraction * 0x1p-24f : __builtin_bit_cast(float, (exponent + 112) << 23 | fraction << 13);
+    float size = exponent == 31  ? NAN
+                 : exponent == 0 ? fraction * 0x1p-24f
+                                 : __builtin_bit_cast(float, (exponent + 112) << 23 | fraction << 13);
     return bits >> 15 ? -size : size;
 }
 
@@ -66,6 +71,7 @@ unsigned short toHalf(float value) {
 
 Vector<float, 4> multiplyAddHalves16x8x8(int line, const unsigned (&a)[2], const unsigned (&b)[1], Vector<float, 4> c) {
     int first = threadIdx.x % 4 * 2;
-    return multiplyAdd(line, first, first + 1, {{fromHalf(a[0]), fromHalf(a[0] >> 16)}, {fromHalf(a[1]), fromHalf(a[1] >> 16)}},
+    return multiplyAdd(line, first, first + 1,
+                       {{fromHalf(a[0]), fromHalf(a[0] >> 16)}, {fromHalf(a[1]), fromHalf(a[1] >> 16)}},
                        {fromHalf(b[0]), fromHalf(b[0] >> 16)}, c);
 }

@@ -125,7 +125,8 @@ func powerOfTwo(f *function) func(x vector) vector {
 
 func gelu(f *function) {
 	f.begin("gelu", "(x []Row)", "x[k][t] = max(u, 0) - |u|·Φ(-|u|), for u = x[k][t]")
-	power, logTail, limit, zero := powerOfTwo(f), polynomial(f, series.LogTail()), f.constant(series.TailLimit), f.zero()
+	power, logTail := powerOfTwo(f), polynomial(f, series.LogTail())
+	limit, zero := f.constant(series.TailLimit), f.zero()
 	down(f, func(row general) {
 		row.across(row, func(_ int, u vector) vector {
 			size, result := fmin.of(fabs.of(u), limit), fmax.of(u, zero)
