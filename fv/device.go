@@ -20,7 +20,7 @@ import (
 type Target string
 
 const (
-	// Auto is the first GPU if there is one, and otherwise the CPU. So is the empty Target.
+	// Auto is the first GPU that works, and otherwise the CPU. So is the empty Target.
 	Auto Target = "auto"
 	// CPU is the processor, with the widest vector instructions that it has.
 	CPU Target = "cpu"
@@ -40,8 +40,8 @@ var (
 )
 
 // CUDA names GPUs by their place among those that CUDA_VISIBLE_DEVICES leaves
-// visible; none means all. Photos are spread over them. It never falls back to
-// the CPU, and needs a program built with -tags cuda.
+// visible; none means all that work. Photos are spread over them. It never falls
+// back to the CPU, and needs a program built with -tags cuda.
 func CUDA(cards ...int) Target {
 	target, separator := "cuda", ":"
 	for _, card := range cards {
@@ -50,8 +50,10 @@ func CUDA(cards ...int) Target {
 	return Target(target)
 }
 
+func (t Target) isAuto() bool { return t == Auto || t == "" }
+
 func (t Target) cards() ([]int, error) {
-	if t == CUDA() {
+	if t == CUDA() || t == CPU || t.isAuto() {
 		return nil, nil
 	}
 	list, isCUDA := strings.CutPrefix(string(t), "cuda:")
@@ -78,44 +80,57 @@ type Device struct {
 	handle
 	core     *feature.Device
 	fallback error
+	warnings *[]error // a pointer keeps the type comparable
 }
 
 type handle = feature.Handle
 
 func newDevice(b backend.Device, pool *parallel.Pool, fallback error) *Device {
 	core := feature.NewDevice(b, pool)
-	return &Device{core.Handle(), core, fallback}
+	return &Device{handle: core.Handle(), core: core, fallback: fallback, warnings: new([]error)}
 }
 
 // Open opens the target with the default configuration.
 func Open(target Target) (*Device, error) { return OpenWith(DeviceConfig{Target: target}) }
 
-// OpenWith opens a device.
+// OpenWith opens a device. A card's first use compares its results with the CPU's, and
+// a pass is remembered in the user's cache.
 func OpenWith(c DeviceConfig) (*Device, error) {
-	if c.Threads < 0 || c.GPUMemory < 0 {
-		return nil, errors.New("threads and GPU memory cannot be negative")
+	options, err := c.gpuOptions()
+	if err != nil {
+		return nil, err
 	}
 	pool := parallel.NewPool(c.Threads)
-	var fallback error
-	if c.Target != CPU {
-		automatic := c.Target == Auto || c.Target == ""
-		if automatic {
-			c.Target = CUDA(0)
-		}
-		cards, err := c.Target.cards()
-		if err != nil {
-			return nil, err
-		}
-		b, err := gpu.Open(backend.GPUOptions{Cards: cards, Memory: c.GPUMemory})
-		if err == nil {
-			return newDevice(b, pool, nil), nil
-		}
-		if !automatic {
-			return nil, fmt.Errorf("device %s: %w", c.Target, err)
-		}
-		fallback = err
+	host := openCPU(pool)
+	if c.Target == CPU {
+		return newDevice(host, pool, nil), nil
 	}
-	return newDevice(cpu.Open(backend.CPUOptions{Set: isa.Best(), Pool: pool}), pool, fallback), nil
+	var warnings []error
+	options.Reference, options.First = host, c.Target.isAuto()
+	options.OnWarning = func(err error) { warnings = append(warnings, err) }
+	cards, err := gpu.Open(options)
+	if err != nil && c.Target.isAuto() {
+		return newDevice(host, pool, err), nil
+	}
+	defer host.Close()
+	if err != nil {
+		return nil, fmt.Errorf("device %s: %w", c.Target, err)
+	}
+	d := newDevice(cards, pool, nil)
+	*d.warnings = warnings
+	return d, nil
+}
+
+func (c DeviceConfig) gpuOptions() (backend.GPUOptions, error) {
+	if c.Threads < 0 || c.GPUMemory < 0 {
+		return backend.GPUOptions{}, errors.New("threads and GPU memory cannot be negative")
+	}
+	cards, err := c.Target.cards()
+	return backend.GPUOptions{Cards: cards, Memory: c.GPUMemory}, err
+}
+
+func openCPU(pool *parallel.Pool) backend.Device {
+	return cpu.Open(backend.CPUOptions{Set: isa.Best(), Pool: pool})
 }
 
 // GPUs describes each visible card, in the order that [CUDA] counts them, or says why there is none.
@@ -126,6 +141,9 @@ func (d *Device) String() string { return d.core.Name() }
 
 // Fallback is why [Auto] chose the CPU. It is nil in every other case.
 func (d *Device) Fallback() error { return d.fallback }
+
+// Warnings names the cards that were left out, and the kernels that failed their check and were replaced.
+func (d *Device) Warnings() []error { return slices.Clone(*d.warnings) }
 
 // Threads is the number of host threads that a call may use.
 func (d *Device) Threads() int { return d.core.Pool().Threads() }

@@ -13,7 +13,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/fishervec/fishervec/gpu/internal/driver"
-	"github.com/fishervec/fishervec/internal/compute/backend"
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 )
 
 type cardInfo struct {
@@ -42,6 +42,10 @@ func inspect(ordinal int) (cardInfo, error) {
 
 func (info cardInfo) String() string { return fmt.Sprintf("cuda:%d (%s)", info.ordinal, info.model) }
 
+func (info cardInfo) describe() string {
+	return fmt.Sprintf("%s, %d MiB, compute capability %d.%d", info.model, info.memory>>20, info.major, info.minor)
+}
+
 // capability is 75 for 7.5.
 func (info cardInfo) capability() int { return info.major*10 + info.minor }
 
@@ -51,8 +55,11 @@ type card struct {
 	context  cu.CUContext
 	program  program
 	pool     pool
+	splits   atomic.Int64 // windows so far, by which tests know that they reach that path
 	calls    atomic.Int32
-	baseline bool // see backend.GPUOptions
+	replaced trial.Kernels // by their twins
+	// leastStaged is the fewest blocks that stagedMoments is used for: enough to fill the card.
+	leastStaged int
 
 	// Calls share this lock. One that runs out of memory takes it alone.
 	access sync.RWMutex
@@ -65,15 +72,12 @@ type card struct {
 
 var errClosed = errors.New("used after Close")
 
-func openCard(ordinal int, options backend.GPUOptions) (*card, error) {
-	info, err := inspect(ordinal)
-	if err != nil {
-		return nil, err
-	}
+func openCard(info cardInfo, memory int64, replaced trial.Kernels) (c *card, err error) {
 	if info.capability() < oldestCapability {
 		return nil, fmt.Errorf("%s has compute capability %d.%d, and 7.5 or later is needed", info, info.major, info.minor)
 	}
-	c := &card{cardInfo: info, baseline: options.Baseline, residents: map[*resident]struct{}{}}
+	c = &card{cardInfo: info, replaced: replaced, residents: map[*resident]struct{}{}}
+	c.leastStaged = 2 * info.multiprocessors
 	if c.context, err = info.device.RetainPrimaryCtx(); err != nil {
 		return nil, fmt.Errorf("%s: creating a context: %w", c, driver.Explain(err))
 	}
@@ -82,7 +86,7 @@ func openCard(ordinal int, options backend.GPUOptions) (*card, error) {
 			return err
 		}
 		free, _, err := cu.MemInfo()
-		if c.pool.limit = options.Memory; options.Memory <= 0 {
+		if c.pool.limit = memory; memory <= 0 {
 			c.pool.limit = free / 4 * 3
 		}
 		return driver.Explain(err)

@@ -12,6 +12,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/fishervec/fishervec/gpu/internal/driver"
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
@@ -34,7 +35,7 @@ func Cards() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		descriptions[ordinal] = fmt.Sprintf("%s, %d MiB, compute capability %d.%d", info.model, info.memory>>20, info.major, info.minor)
+		descriptions[ordinal] = info.describe()
 	}
 	return descriptions, nil
 }
@@ -53,30 +54,69 @@ func countCards() (int, error) {
 	return count, nil
 }
 
-// Open starts the back end on the chosen cards.
-func Open(options backend.GPUOptions) (backend.Device, error) {
+func chosenCards(options backend.GPUOptions) ([]int, error) {
 	count, err := countCards()
 	if err != nil {
 		return nil, err
 	}
 	ordinals := slices.Compact(slices.Sorted(slices.Values(options.Cards)))
+	for _, ordinal := range ordinals {
+		if ordinal < 0 || ordinal >= count {
+			return nil, fmt.Errorf("there is no card cuda:%d: the visible cards are 0 to %d", ordinal, count-1)
+		}
+	}
 	if len(ordinals) == 0 {
 		for ordinal := range count {
 			ordinals = append(ordinals, ordinal)
 		}
 	}
-	d := &device{}
+	return ordinals, nil
+}
+
+// Open starts the back end on the chosen cards. One that does not work is left out, unless it was named or is the last.
+func Open(options backend.GPUOptions) (backend.Device, error) {
+	ordinals, err := chosenCards(options)
+	if err != nil {
+		return nil, err
+	}
+	d, checker := &device{}, newChecker(options, trial.Small(), 0)
+	var failures, warnings []error
 	for _, ordinal := range ordinals {
-		if ordinal < 0 || ordinal >= count {
-			return nil, errors.Join(fmt.Errorf("there is no card cuda:%d: the visible cards are 0 to %d", ordinal, count-1), d.Close())
-		}
-		c, err := openCard(ordinal, options)
-		if err != nil {
+		c, err := checker.open(ordinal)
+		if err != nil && len(options.Cards) > 0 {
 			return nil, errors.Join(err, d.Close())
+		} else if err != nil {
+			failures, warnings = append(failures, err), append(warnings, fmt.Errorf("a card is left out: %w", err))
+			continue
 		}
-		d.cards = append(d.cards, c)
+		if d.cards = append(d.cards, c); c.replaced != 0 {
+			warnings = append(warnings, c.twinWarning())
+		}
+		if options.First {
+			break
+		}
+	}
+	if len(d.cards) == 0 {
+		return nil, errors.Join(failures...)
+	}
+	d.shareTwins()
+	for _, warning := range warnings {
+		if options.OnWarning != nil {
+			options.OnWarning(warning)
+		}
 	}
 	return d, nil
+}
+
+// shareTwins gives all the cards the same kernels, so that a result does not depend on which one took the call.
+func (d *device) shareTwins() {
+	var replaced trial.Kernels
+	for _, c := range d.cards {
+		replaced |= c.replaced
+	}
+	for _, c := range d.cards {
+		c.replaced = replaced
+	}
 }
 
 func (d *device) Name() string {

@@ -6,13 +6,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
 func (s *scene) Encode(windows backend.Windows, n backend.Normalization) ([]backend.Vector, error) {
 	blocks := backend.Regions(windows.Grid) * s.components
 	encode := pooling.encode
-	if s.card.baseline && s.dims <= slab {
+	if s.card.replaced.Has(trial.PoolBlocks) && s.dims <= slab {
 		encode = pooling.encodeTwice
 	}
 	return compute(s.card, func(w *work) []backend.Vector {
@@ -28,13 +29,13 @@ func (s *scene) Encode(windows backend.Windows, n backend.Normalization) ([]back
 func (p pooling) encode(vectors []backend.Vector, n backend.Normalization) {
 	w, blocks, blockSize := p.w, p.windows*p.regions*p.scene.components, 2*p.scene.dims
 	all, squares := w.alloc(blocks*blockSize), w.filled(blocks, float(-1))
-	p.launchSplit("poolBlocks"+widthFor(p.scene.dims), 1, flag(n == backend.SignedSqrt), all, squares)
+	p.launchSplit("poolBlocks"+widthFor(p.scene.dims), trial.PoolBlocks, 1, flag(n == backend.SignedSqrt), all, squares)
 	if filled, factors := p.listBlocks(vectors, squares, n); len(filled) > 0 {
 		w.receiveValues(vectors, w.gather(all, blockSize, filled, blockSize, w.send(bytesOf(factors)), p.scene.components), blockSize)
 	}
 }
 
-// encodeTwice is encode's baseline. It pools first to learn which blocks there are, and again to write them side by side.
+// encodeTwice is encode's twin. It pools first to learn which blocks there are, and again to write them side by side.
 func (p pooling) encodeTwice(vectors []backend.Vector, n backend.Normalization) {
 	w, blockSize := p.w, 2*p.scene.dims
 	filled, factors := p.listBlocks(vectors, p.blockNorms(null), n)

@@ -5,6 +5,7 @@ package gpu
 import (
 	"math"
 
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
@@ -47,7 +48,8 @@ func (info cardInfo) hasFastTF32() bool {
 // expand returns nil if m gains nothing from tensor cores. logConstants are packMixture's.
 func (w *work) expand(m backend.Mixture, logConstants []float32) *expansion {
 	components, dims := m.Means.Rows, m.Means.Cols
-	if w.card.baseline || !w.card.hasFastTF32() || components < tileColumns || dims > maxExpandedDims {
+	tensor := w.card.hasFastTF32() && !w.card.replaced.Has(trial.TensorDensities)
+	if !tensor || components < tileColumns || dims > maxExpandedDims {
 		return nil
 	}
 	l, centre := layOutMixture(components, dims), centreOf(m)

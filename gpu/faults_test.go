@@ -59,7 +59,7 @@ func TestARefusedLaunchOrCopyFailsOnlyItsCall(t *testing.T) {
 func TestAFailedOpenLeavesNothing(t *testing.T) {
 	standin.Cards.Set(t, 2)
 	atEveryPoint(t, standin.Refuse, func() {
-		d, err := Open(backend.GPUOptions{})
+		d, err := Open(backend.GPUOptions{Cards: []int{0, 1}})
 		if wasInjected(standin.Refuse) {
 			require.ErrorContains(t, err, "loading kernels/")
 			require.ErrorContains(t, err, "CUDA_ERROR_INVALID_PTX")

@@ -20,8 +20,7 @@ PTX_ARCH = compute_75
 build/ptx/tensor.ptx: PTX_ARCH = compute_80
 NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=$(PTX_ARCH) -ftz=true -prec-div=false -prec-sqrt=false -I$(CUDA12)/$(CUDA_HEADERS) $(NVCC_FLAGS)
 BUNDLE := build/gpu-bundle
-# With the source beside it, that is under 64.
-BUNDLE_MIB := 52
+BUNDLE_MIB := 40
 
 .PHONY: cuda-tools standin test-cuda test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
 
@@ -71,6 +70,7 @@ test-cuda-suite: ; $(CUDA_TEST) ./gpu/ -run '^TestSuite$$'
 test-cuda-rest: ; $(CUDA_TEST) ./gpu/ -skip '^TestSuite$$'
 test-cuda-callers:
 	$(CUDA_TEST) ./gpu/internal/endtoend ./fv ./internal/report/evidence -skip Awkward
+	$(CUDA_TEST) ./cmd/fv -run TestDevices
 	$(CUDA_TEST) ./classify ./index -run Stored
 	$(CUDA_TEST) ./detect -run StoredDetectors
 test-cuda-race: ; $(CUDA_TEST) ./gpu/ -race -run 'TestSeveralCards|TestLittleMemory|TestSuite/pooled/CloseInFlight'
@@ -83,8 +83,7 @@ gpu-bundle: cuda-tools
 	rm -rf $(BUNDLE)
 	$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $(BUNDLE)/programs/gpu.test ./gpu/
 	$(CUDA_ENV) go build -tags cuda,nodynamic -ldflags='-s -w' -o $(BUNDLE)/programs/fv ./cmd/fv
-	$(CUDA_ENV) go build -tags cuda,nodynamic -ldflags='-s -w' -o $(BUNDLE)/programs/gpubench ./bench/gpu
-	tar -czf $(BUNDLE)/programs.tar.gz -C $(BUNDLE)/programs fv gpubench gpu.test && rm -r $(BUNDLE)/programs
+	tar -czf $(BUNDLE)/programs.tar.gz -C $(BUNDLE)/programs fv gpu.test && rm -r $(BUNDLE)/programs
 	cp -r bench/gpu/*.py bench/gpu/run.sh go.mod testdata $(BUNDLE)/
-	bench/gpu/pack-data.sh "$(FV_TESTDATA)" $(BUNDLE)/data
+	mkdir $(BUNDLE)/data && cp -rL --no-preserve=mode "$(FV_TESTDATA)"/reference "$(FV_TESTDATA)"/datasets/pennfudan $(BUNDLE)/data/
 	@size=$$(du -sm --apparent-size $(BUNDLE) | cut -f1); echo "$(BUNDLE) has $$size MiB, and may have $(BUNDLE_MIB)"; test $$size -le $(BUNDLE_MIB)

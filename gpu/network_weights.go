@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
@@ -92,7 +93,7 @@ func (d *device) LoadNetwork(t *backend.Transformer, precision backend.Precision
 	n := &network{
 		TransformerShape: t.TransformerShape,
 		device:           d,
-		tensor:           precision == backend.Fast,
+		tensor:           precision == backend.Fast && !d.cards[0].replaced.Has(trial.TensorNetwork),
 		offsets:          backend.NewOffsets(t),
 	}
 	p, pixels := networkPacker{halves: n.tensor}, backend.PixelValues()

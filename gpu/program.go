@@ -3,12 +3,14 @@
 package gpu
 
 import (
+	"crypto/sha256"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"gorgonia.org/cu"
 
@@ -17,6 +19,16 @@ import (
 
 //go:embed kernels/*.ptx
 var ptxFiles embed.FS
+
+var kernelsDigest = sync.OnceValue(func() []byte {
+	digest := sha256.New()
+	names, _ := fs.Glob(ptxFiles, "kernels/*.ptx")
+	for _, name := range names {
+		ptx, _ := ptxFiles.ReadFile(name)
+		digest.Write(ptx)
+	}
+	return digest.Sum(nil)
+})
 
 // Facts of the kernels that the host lays memory out by.
 const (

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
@@ -110,10 +111,10 @@ func (p pooling) score(m *models) arg {
 	}
 	partials, scores := w.alloc(2*p.windows*components*m.count), w.alloc(p.windows*m.count)
 	tiles, args := divideUp(m.count, m.tile), []arg{m.weights.on(w), masks, integer(m.count), regionScales, partials}
-	if m.splitKernel == "" || w.card.baseline {
+	if m.splitKernel == "" || w.card.replaced.Has(trial.ScoreSplit) {
 		p.launch(m.kernel, tiles, args...)
 	} else {
-		p.launchSplit(m.splitKernel, tiles, args...)
+		p.launchSplit(m.splitKernel, trial.ScoreSplit, tiles, args...)
 	}
 	w.launch("finishScores", p.windows*m.count, partials, regionScales, m.bias.on(w),
 		integer(p.windows), integer(p.regions), integer(components), integer(m.count), scores)

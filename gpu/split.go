@@ -2,7 +2,11 @@
 
 package gpu
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/fishervec/fishervec/gpu/internal/trial"
+)
 
 const (
 	// A window with fewer of a Gaussian's entries than this is never split: each of its cells' warps must find its own rows.
@@ -34,10 +38,14 @@ func (p pooling) splitStarts(queuesEach, most int) []int32 {
 }
 
 // launchSplit is launch for a kernel whose next parameters are those of kernels/split.cuh.
-func (p pooling) launchSplit(name string, queuesEach int, args ...arg) {
+func (p pooling) launchSplit(name string, kernel trial.Kernels, queuesEach int, args ...arg) {
 	w, cells, cellWords := p.w, p.regions-1, 2*slab*p.scene.slabs()
 	most := w.scratch / 4 / word / (queuesEach * cells * (cellWords + 1))
+	if w.card.replaced.Has(kernel) { // A width without a twin is its own, with no window split.
+		most = 0
+	}
 	starts := p.splitStarts(queuesEach, most)
 	slots := int(starts[p.scene.components]) * queuesEach
+	w.card.splits.Add(int64(slots))
 	p.launch(name, queuesEach, append([]arg{w.send(bytesOf(starts)), w.filled(slots, 0), w.alloc(slots * cells * cellWords), w.alloc(slots * cells)}, args...)...)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/fishervec/fishervec/gpu/internal/trial"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 )
 
@@ -25,7 +26,8 @@ func (w *work) statistics(r rows, m mixture, a backend.Assignment, centres arg, 
 	records, totals := w.alloc(divideUp(s.size, chunk)*recordSize), w.filled(2*len(boxes)*recordSize, 0)
 	slabs, groups := divideUp(l.pitch, slab), divideUp(m.components, stagedGaussians)
 	// Staging pays when rows have several shares, and there are enough to fill the card.
-	staged := !w.card.baseline && a.Soft && centres == null && divideUp(r.count, chunk)*slabs*groups >= 2*w.card.multiprocessors
+	staged := a.Soft && centres == null && divideUp(r.count, chunk)*slabs*groups >= w.card.leastStaged &&
+		!w.card.replaced.Has(trial.StagedMoments)
 	w.batches(r.count, s.size, func(first, count int) {
 		s.assign(first, count)
 		batchCentres := centres

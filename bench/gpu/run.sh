@@ -4,19 +4,18 @@
 #
 #   run.sh OUT [STEP...]
 #
-# Logs go to OUT. The steps, by default all: suite train batch classify index bench pytorch profile
-# memcheck racecheck. batch reads what train wrote, pytorch what bench wrote, and profile both.
-# They share BUDGET seconds, by default 480, and none may take over a quarter of those.
-# DATA, PRESETS, TRAIN_FLAGS, BATCH_FLAGS, CLASSIFY_FLAGS, BENCH_FLAGS and PYTHON adjust the steps.
+# Logs go to OUT. The steps, by default all: check suite memcheck racecheck train pytorch profile.
+# pytorch reads what check wrote. They share BUDGET seconds, by default 540, and none may take over
+# a third of those. CHECK_FLAGS, PRESETS, TRAIN_FLAGS and PYTHON adjust the steps.
 set -u
-[ $# -ge 1 ] || { sed -n '3,10s/^# \?//p' "$0" >&2; exit 2; }
-mkdir -p "$1" && out=$(realpath "$1") && data=$(realpath -e "${DATA:-$(dirname "$0")/data}") && cd "$(dirname "$0")" || exit 1
+[ $# -ge 1 ] || { sed -n '3,9s/^# \?//p' "$0" >&2; exit 2; }
+mkdir -p "$1" && out=$(realpath "$1") && data=$(realpath -e "$(dirname "$0")/data") && cd "$(dirname "$0")" || exit 1
 shift
-[ $# -gt 0 ] || set -- suite train batch classify index bench pytorch profile memcheck racecheck
-budget=${BUDGET:-480} scratch=$(mktemp -d)
+[ $# -gt 0 ] || set -- check suite memcheck racecheck train pytorch profile
+budget=${BUDGET:-540} scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 tar -xzf programs.tar.gz -C "$scratch" || exit
-export data scratch FV_TESTDATA=$data FV_NEED_CARD=1 PATH=$scratch:$PATH
+export out data scratch FV_TESTDATA=$data FV_NEED_CARD=1 PATH=$scratch:$PATH
 
 sanitize() {
 	compute-sanitizer --tool "$1" --error-exitcode 1 "$scratch/gpu.test" -test.v \
@@ -33,49 +32,28 @@ step_suite() { gpu.test -test.v; }
 step_memcheck() { sanitize memcheck .; }
 # It is slow, so it takes the few cases that between them run every kernel.
 step_racecheck() { sanitize racecheck '(N333_|N1_in0_|N150_|N40_|ImageScene|DenseSearch)'; }
-step_bench() { gpubench -photos "$data/datasets/voc100/JPEGImages" -out "$scratch" ${BENCH_FLAGS:-}; }
-step_pytorch() { "${PYTHON:-python3}" baseline.py "$scratch/workload.safetensors"; }
+step_check() { fv devices --check --json ${CHECK_FLAGS:-} >"$out/check.json"; }
+step_pytorch() { "${PYTHON:-python3}" em_step.py "$out/check.json"; }
 
 step_train() {
-	local preset set=$data/datasets/pennfudan
+	local preset set=$data/pennfudan
 	for preset in ${PRESETS:-default fast paper}; do
 		timed "training with $preset" train --data "$set" --preset "$preset" ${TRAIN_FLAGS:-} --out "$scratch/$preset.safetensors" &&
 			timed "evaluating it" eval --data "$set" --model "$scratch/$preset.safetensors" || return
 	done
 }
 
-step_batch() {
-	local preset
-	for preset in ${PRESETS:-default fast}; do
-		gpubench -model "$scratch/$preset.safetensors" -photos "$data/datasets/pennfudan/JPEGImages" -count 100 -repeats 10 ${BATCH_FLAGS:-} || return
-	done
-}
-
-step_classify() {
-	local set=$data/datasets/scene15
-	timed "training a classifier" train --task classify --data "$set" ${CLASSIFY_FLAGS:-} --out "$scratch/scenes.safetensors" &&
-		timed "evaluating it" eval --data "$set" --model "$scratch/scenes.safetensors"
-}
-
-step_index() {
-	local set=$data/datasets/ukbench
-	timed indexing index "$set" --out "$scratch/objects.index" &&
-		timed "searching for each photo" eval --data "$set" --index "$scratch/objects.index" &&
-		timed "finding duplicates" duplicates "$scratch/objects.index"
-}
-
-# Each kernel's time, with the clocks and caches left as they are.
+# Each kernel's time in a detection, with the clocks and caches left as they are. The first run checks the card.
 step_profile() {
-	local part profile=(ncu --clock-control none --cache-control none --metrics gpu__time_duration.sum --print-summary per-kernel "$scratch/gpubench")
-	for part in '^(pixels to scores|encode 20 windows)(, baseline)?$' 'dense search, 20 x 300 peaks$' 'EM step'; do
-		"${profile[@]}" -load "$scratch/workload.gob" -repeats 1 -only "$part" || return
-	done
-	"${profile[@]}" -model "$scratch/default.safetensors" -photos "$data/datasets/pennfudan/JPEGImages" -count 1 -repeats 1
+	local photos=("$data"/pennfudan/JPEGImages/*)
+	fv detect --device cuda:0 "${photos[0]}" &&
+		ncu --clock-control none --cache-control none --metrics gpu__time_duration.sum --print-summary per-kernel \
+			"$scratch/fv" detect --device cuda:0 "${photos[@]:0:5}"
 }
 
 failed=0 table=
 for step; do
-	start=$SECONDS result=passed limit=$((budget - SECONDS < budget / 4 ? budget - SECONDS : budget / 4))
+	start=$SECONDS result=passed limit=$((budget - SECONDS < budget / 3 ? budget - SECONDS : budget / 3))
 	if [ "$limit" -le 0 ]; then
 		result='NOT RUN' && echo 'The budget was spent.'
 	else
@@ -86,7 +64,7 @@ for step; do
 	table+=$(printf '%-10s %-9s %3d s' "$step" "$result" $((SECONDS - start)))$'\n'
 done
 for step; do
-	case $step in train | batch | classify | index | bench | pytorch) cat "$out/$step.log" ;; esac
+	case $step in train | pytorch) cat "$out/$step.log" ;; esac
 done
 printf '\n%s' "$table"
 exit $failed

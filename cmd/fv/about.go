@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/fishervec/fishervec/fv"
 )
 
 // release is set by the linker for archives, which are built outside a module's version.
@@ -48,40 +46,6 @@ func (a *app) versionCommand() *cobra.Command {
 					backEnds += " and cuda"
 				}
 				fmt.Fprintf(w, "fv %s (%s, %s/%s, %s)\n", build.Version, build.Go, runtime.GOOS, runtime.GOARCH, backEnds)
-			})
-		}),
-	}
-}
-
-func (a *app) devicesCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "devices",
-		Short: "List the hardware that fv can use",
-		Args:  cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			cpu, err := fv.OpenWith(fv.DeviceConfig{Target: fv.CPU, Threads: a.threads})
-			if err != nil {
-				return err
-			}
-			defer cpu.Close()
-			cards, noCards := fv.GPUs()
-			found := struct {
-				CPU     string   `json:"cpu"`
-				Threads int      `json:"threads"`
-				GPUs    []string `json:"gpus"`
-				Reason  string   `json:"no_gpu_reason,omitempty"`
-			}{CPU: cpu.String(), Threads: cpu.Threads(), GPUs: append([]string{}, cards...)}
-			if noCards != nil {
-				found.Reason = noCards.Error()
-			}
-			return report(a, found, func(w io.Writer) {
-				fmt.Fprintf(w, "cpu\t%s, %d threads\n", found.CPU, found.Threads)
-				for i, card := range cards {
-					fmt.Fprintf(w, "%s\t%s\n", fv.CUDA(i), card)
-				}
-				if noCards != nil {
-					fmt.Fprintf(w, "cuda\tnot available: %s\n", found.Reason)
-				}
 			})
 		}),
 	}

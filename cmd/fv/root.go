@@ -101,18 +101,25 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 	}
 }
 
+func (a *app) deviceConfig() fv.DeviceConfig {
+	return fv.DeviceConfig{Target: fv.Target(a.target), Threads: a.threads, GPUMemory: int64(a.gpuMemory)}
+}
+
 // onDevice is action for a command that computes.
 func (a *app) onDevice(do func(ctx context.Context, dev *fv.Device, args []string) error) func(*cobra.Command, []string) error {
 	return a.action(func(ctx context.Context, args []string) error {
 		if a.threads < 0 {
 			return usageError{errors.New("--threads cannot be negative")}
 		}
-		dev, err := fv.OpenWith(fv.DeviceConfig{Target: fv.Target(a.target), Threads: a.threads, GPUMemory: int64(a.gpuMemory)})
+		dev, err := fv.OpenWith(a.deviceConfig())
 		if err != nil {
 			return err
 		}
 		if reason := dev.Fallback(); reason != nil && builtWithCUDA() {
 			a.note(fmt.Sprintf("running on %s: %v", dev, reason))
+		}
+		for _, warning := range dev.Warnings() {
+			a.warn(warning)
 		}
 		return errors.Join(do(ctx, dev, args), dev.Close())
 	})

@@ -24,7 +24,7 @@ const (
 // layers lists folders from the top down. A package imports from its own layer and those below.
 var layers = [][]string{
 	{"cmd", "bench", "internal/rules", "gpu/internal/endtoend"},
-	{"serve"},
+	{"serve", "internal/checkup"},
 	{"detect", "classify", "index"},
 	{"internal/report"},
 	{"internal/detector"},

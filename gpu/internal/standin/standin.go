@@ -39,6 +39,7 @@ const (
 	Order           Setting = "order"         // of blocks, warps and lanes
 	GuardBefore     Setting = "guard-before"  // 1 puts the unmapped page before allocations, not after
 	ContextError    Setting = "context-error" // the status with which creating a context fails
+	Newer           Setting = "newer"         // is added to the driver's version
 )
 
 // Values of Order.
@@ -67,6 +68,15 @@ const (
 	Leaks       Setting = "leaks"      // objects alive when their context was released
 	Contexts    Setting = "contexts"   // retained now
 )
+
+// On is Capability or ContextError for one card.
+func (s Setting) On(card int) Setting { return s + Setting(" on "+strconv.Itoa(card)) }
+
+// Wrong has a bit for each card on which the kernel writes wrong floats. FV_STANDIN_WRONG=KERNEL sets them all.
+func Wrong(kernel string) Setting { return Setting("wrong " + kernel) }
+
+// Crash has a bit for each card on which the kernel kills its context.
+func Crash(kernel string) Setting { return Setting("crash " + kernel) }
 
 // Launches counts the kernels that ran on a card.
 func Launches(card int) Setting { return Setting("launches" + strconv.Itoa(card)) }

@@ -24,10 +24,14 @@ type CPUOptions struct {
 
 // GPUOptions configures the CUDA back end.
 type GPUOptions struct {
-	Cards  []int // ordinals among the visible cards; empty means all of them
+	Cards  []int // ordinals among the visible cards; empty means all that work
 	Memory int64 // the most bytes to hold on each card; 0 lets the back end choose
 	// Baseline runs the simpler kernels that others have replaced, for benchmarks and tests to compare.
 	Baseline bool
+	// Reference, unless nil, is the back end whose results a card must match before its first use.
+	Reference Device
+	First     bool        // use only the first card that works
+	OnWarning func(error) // is told of a card that is left out, or of a kernel; it may be nil
 }
 
 // Device is one back end. Close what it made before closing it.

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <algorithm>
 #include <utility>
@@ -15,6 +16,12 @@ static pthread_key_t currentContext;
 long long& setting(const std::string& name) {
     static std::map<std::string, long long> settings{{"cards", 1}, {"memory", 4ll << 30}, {"capability", 90}, {"multiprocessors", 2}};
     return settings[name];
+}
+
+// A card's own value, if it has one.
+static long long settingOn(CUdevice device, const std::string& name) {
+    long long own = setting(name + " on " + std::to_string(device));
+    return own ? own : setting(name);
 }
 
 bool countDown(const char* name) { return setting(name) > 0 && --setting(name) == 0; }
@@ -46,6 +53,7 @@ extern "C" long long standinSwap(const char* name, long long value) {
 
 CUresult cuInit(unsigned) {
     pthread_key_create(&currentContext, nullptr);
+    if (const char* kernel = getenv("FV_STANDIN_WRONG")) setting(std::string("wrong ") + kernel) = -1;
     if (const char* visible = getenv("CUDA_VISIBLE_DEVICES")) {
         std::string list = visible;
         if (list.empty() || list[0] == '-') return CUDA_ERROR_NO_DEVICE;
@@ -54,7 +62,15 @@ CUresult cuInit(unsigned) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuDriverGetVersion(int* version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) {
+    std::lock_guard lock(driverLock);
+    return *version = CUDA_VERSION + setting("newer"), CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid* id, CUdevice device) {
+    return onCard(device, [&](auto&) { memset(id, device, sizeof *id); });
+}
+
 CUresult cuDeviceGetCount(int* count) { return onCard(0, [&](auto&) { *count = setting("cards"); }); }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return onCard(ordinal, [&](auto&) { *device = ordinal; }); }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) { return onCard(device, [&](auto&) { *bytes = setting("memory"); }); }
@@ -63,15 +79,19 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice device) { return onCard(
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
     *value = -1;
     CUresult status = onCard(device, [&](auto&) {
-        if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = setting("capability") / 10;
-        if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = setting("capability") % 10;
+        if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = settingOn(device, "capability") / 10;
+        if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = settingOn(device, "capability") % 10;
         if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *value = setting("multiprocessors");
+        // An H100 SXM's.
+        if (attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE) *value = 1980000;
+        if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *value = 2619000;
+        if (attribute == CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) *value = 5120;
     });
     return status || *value >= 0 ? status : refuse(CUDA_ERROR_NOT_SUPPORTED, "unknown device attribute");
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-    if (std::lock_guard lock(driverLock); setting("context-error")) return CUresult(setting("context-error"));
+    if (std::lock_guard lock(driverLock); int status = settingOn(device, "context-error")) return CUresult(status);
     return onCard(device, [&](CUctx_st& card) { card.retained++, setting("contexts")++, *context = &card; });
 }
 

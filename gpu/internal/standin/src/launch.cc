@@ -1,5 +1,6 @@
 // Modules and launches. A kernel runs as it was translated when this library was built.
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -86,6 +87,26 @@ static CUresult checkArguments(CUcontext context, CUfunction function, const std
     return CUDA_SUCCESS;
 }
 
+// A copy of the allocations that a launch's arguments point into.
+typedef std::map<float*, std::vector<float>> Snapshot;
+
+static Snapshot snapshot(CUcontext context, CUfunction function, const std::vector<uint64_t>& args) {
+    Snapshot copies;
+    for (size_t i = 0; i < args.size(); i++) {
+        if (!function->pointers[i] || !args[i]) continue;
+        auto& [start, allocation] = *--context->memory.upper_bound(args[i]);
+        copies[(float*)start].assign((float*)start, (float*)start + allocation.bytes / sizeof(float));
+    }
+    return copies;
+}
+
+// Makes every third float that a kernel wrote a tenth too large. Counts and indices are too small to pass for floats.
+static void spoil(const Snapshot& before) {
+    for (auto& [now, old] : before)
+        for (size_t i = 0; i < old.size(); i += 3)
+            if (now[i] != old[i] && fabsf(now[i]) > 1e-9f && fabsf(now[i]) < 1e9f) now[i] *= 1.1f;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned gridY, unsigned gridZ, unsigned threads, unsigned blockY,
                         unsigned blockZ, unsigned dynamicShared, CUstream stream, void** pointers, void**) {
     if (!function) return refuse(CUDA_ERROR_INVALID_HANDLE, "no such kernel");
@@ -107,7 +128,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned gridY, un
         if (CUresult status = check(context)) return status;
         setting("launches" + std::to_string(context - cards))++;
         setting("launches of " + function->name)++;
+        auto planted = [&](const char* kind) { return setting(kind + function->name) >> (context - cards) & 1; };
+        if (planted("crash ")) return CUDA_ERROR_LAUNCH_FAILED;
+        Snapshot before = planted("wrong ") ? snapshot(context, function, args) : Snapshot();
         const char* fault = runGrid(blocks, threads, function->sharedBytes, Order(setting("order")), function->compiled.call, args.data());
+        spoil(before);
         return fault ? refuse(CUDA_ERROR_LAUNCH_FAILED, function->name + ": " + fault) : CUDA_SUCCESS;
     });
 }
