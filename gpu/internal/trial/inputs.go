@@ -35,9 +35,10 @@ func (in inputs) mixture(components, dims int, reach float64) backend.Mixture {
 	}
 }
 
-// points are drawn from the Gaussians, a quarter of them from the first: its windows are then worth splitting.
+// points lie near the Gaussians, a quarter of them from the first: its windows are then worth splitting.
+// They do not fit exactly, or a large window's sums would cancel and leave only their rounding.
 func (in inputs) points(count int, m backend.Mixture) backend.Matrix {
-	x := in.uniform(count, m.Means.Cols, 0, 1)
+	x := in.uniform(count, m.Means.Cols, 0.2, 1.2)
 	for i := range count {
 		for dim, mean := range m.Means.Row(in.random.IntN(m.Means.Rows) * min(i%4, 1)) {
 			x.Row(i)[dim] += mean
