@@ -9,7 +9,7 @@ QEMU := $(CURDIR)/.tools/qemu/bin/qemu-execve-aarch64
 PYTHON_FILES = $(shell git ls-files '*.py')
 # Keeps the AVIF decoder from looking for a system library, so that the binary needs none.
 TAGS := -tags nodynamic
-PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64 windows/amd64
+PLATFORMS ?= linux/amd64 linux/arm64 linux/amd64/cuda darwin/arm64 windows/amd64
 
 .PHONY: build test test-race test-arm64 tools qemu lint check-generated check-portable test-slurm test-release dist
 
@@ -87,18 +87,21 @@ check-portable:
 test-slurm: build
 	scripts/slurm/test.sh build/fv
 
-# One archive of the source, and one of the command for each platform.
-dist:
+# One archive of the source, and one of the command for each platform. linux/amd64/cuda is built only on linux/amd64.
+dist: $(if $(filter %/cuda,$(PLATFORMS)),cuda-tools $(PORTABLE_CC))
 	rm -rf dist && mkdir dist
 	git archive --prefix=fishervec-$(VERSION)/ -o dist/fishervec-$(VERSION)-source.tar.gz HEAD
 	for platform in $(PLATFORMS); do \
-		name=fishervec-$(VERSION)-$${platform%/*}-$${platform#*/} && \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
-			go build $(TAGS) -trimpath -ldflags='-s -w -X main.release=$(VERSION)' -o dist/$$name/ ./cmd/fv && \
+		name=fishervec-$(VERSION)-$$(echo $$platform | tr / -) && \
+		case $$platform in \
+		*/cuda) set -- $(CUDA_ENV) CC=$(PORTABLE_CC) go build $(TAGS),cuda ;; \
+		*) set -- CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(TAGS) ;; \
+		esac && \
+		env "$$@" -trimpath -ldflags='-s -w -X main.release=$(VERSION)' -o dist/$$name/ ./cmd/fv && \
 		git archive HEAD README.md CHANGELOG.md LICENSE docs scripts/slurm | tar -x -C dist/$$name && \
 		tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; \
 	done
 
 test-release: cuda-tools standin
-	$(MAKE) dist PLATFORMS=linux/amd64
+	$(MAKE) dist PLATFORMS='linux/amd64 linux/amd64/cuda'
 	scripts/test-release.sh dist '$(CUDA_ENV) $(STANDIN_ENV)'

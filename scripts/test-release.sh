@@ -19,6 +19,25 @@ main_job() {
   "$1" similarity "$photo" "$photo"
 }
 
+# The command for GPUs needs only an old glibc, and a driver if there is to be a card.
+cuda_archive() (
+  mkdir cuda && tar -xzf "$dist"/*-linux-amd64-cuda.tar.gz -C cuda --strip-components=1
+  export XDG_CACHE_HOME=$dir/cache
+  needs=$(objdump -p cuda/fv)
+  if grep NEEDED <<<"$needs" | grep -vE 'lib(c|m|dl|pthread|resolv)\.so' ||
+    grep -E 'GLIBC_2\.(1[89]|[2-9][0-9])' <<<"$needs"; then
+    echo "the GPU archive needs more than glibc 2.17" >&2
+    exit 1
+  fi
+  CUDA_VISIBLE_DEVICES='' cuda/fv detect "$photo" 2>notes
+  grep 'running on cpu' notes
+  eval "export $cuda_environment"
+  cuda/fv devices --check --small
+  cuda/fv detect --device cuda --model model.safetensors "$photo"
+  XDG_CACHE_HOME=$dir/other-cache FV_STANDIN_WRONG=describe cuda/fv detect "$photo" 2>notes
+  grep 'running on cpu.*failed the check' notes
+)
+
 # importer NAME COMMAND...: a module of its own, which gets ours through that command.
 importer() (
   mkdir "$1" && cd "$1"
@@ -71,6 +90,7 @@ tar -xzf "$dist"/*-source.tar.gz -C source --strip-components=1
 binary/fv demo --out demo --quiet
 photo=$(find "$dir/demo/scenes/JPEGImages" -type f ! -name '.*' | sort | sed -n 1p)
 main_job binary/fv
+cuda_archive
 importer from-archive go mod edit -replace "$module=$dir/source"
 
 echo "== from a git URL"
