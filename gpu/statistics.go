@@ -37,7 +37,7 @@ func (w *work) statistics(r rows, m mixture, a backend.Assignment, centres arg, 
 		for i, b := range boxes {
 			args := []arg{s.logLikelihoods, s.x, integer(l.pitch), m.part(l.means), m.part(l.precisions)}
 			if staged {
-				s.launch("stagedMoments", slabs*groups*stagedWarps, append(args, records)...)
+				s.launch(w.card.stagedKernel(), slabs*groups*stagedWarps, append(args, records)...)
 			} else {
 				s.launch("moments", (m.components+1)*slabs, append(args, batchCentres, float(b.x0), float(b.y0), float(b.x1), float(b.y1), records)...)
 			}
@@ -60,6 +60,13 @@ func (w *work) statistics(r rows, m mixture, a backend.Assignment, centres arg, 
 		out = append(out, sums{st, record[recordSize-2]})
 	}
 	return out
+}
+
+func (info cardInfo) stagedKernel() string {
+	if info.capability() == oldestCapability {
+		return "stagedMomentsShort"
+	}
+	return "stagedMoments"
 }
 
 // samples stay on one card if they take at most half of its memory, and are

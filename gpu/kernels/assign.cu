@@ -152,17 +152,19 @@ KERNEL(MOMENTS_THREADS) moments(ASSIGNMENT, const float* __restrict__ logLikelih
     first[0] = sum.x, first[1] = sum.y, second[0] = sum.z, second[1] = sum.w;
 }
 
-constexpr int TILE_STEPS = 4, TILE_ROWS = TILE_STEPS * WARP, WARP_GAUSSIANS = 8;
+constexpr int WARP_GAUSSIANS = 8;
 constexpr int BLOCK_GAUSSIANS = MOMENTS_THREADS / WARP * WARP_GAUSSIANS;
 
 // moments for soft assignment without a box. A row has a
 // share in many Gaussians, and moments fetches it from the second-level cache for
 // each. Here a block takes a chunk, a slab and BLOCK_GAUSSIANS, and stages the rows
 // in shared memory.
-KERNEL(MOMENTS_THREADS, 2) stagedMoments(ASSIGNMENT, const float* __restrict__ logLikelihoods, const float* __restrict__ x, int pitch,
-                                         const float* __restrict__ means, const float* __restrict__ precisions,
-                                         float* __restrict__ records) {
-    constexpr int LOADS = 4, ROW_QUADS = SLAB / 4;
+#define STAGED ASSIGNMENT, const float* __restrict__ logLikelihoods, const float* __restrict__ x, int pitch, \
+    const float* __restrict__ means, const float* __restrict__ precisions, float* __restrict__ records
+#define STAGED_ARGUMENTS ASSIGNMENT_ARGUMENTS, logLikelihoods, x, pitch, means, precisions, records
+
+template <int TILE_STEPS> INLINE void stageMoments(STAGED) {
+    constexpr int TILE_ROWS = TILE_STEPS * WARP, LOADS = 4, ROW_QUADS = SLAB / 4;
     struct alignas(8) Share {
         int offset;  // of its row in the tile, in bytes
         float weight;
@@ -264,6 +266,10 @@ KERNEL(MOMENTS_THREADS, 2) stagedMoments(ASSIGNMENT, const float* __restrict__ l
     logLikelihood = warpSum(logLikelihood);
     if (lane == 0) totals[components] = logLikelihood, totals[components + 1] = end - begin;
 }
+
+KERNEL(MOMENTS_THREADS, 2) stagedMoments(STAGED) { stageMoments<4>(STAGED_ARGUMENTS); }
+// Two blocks of these fit in the 64 KB of shared memory that compute capability 7.5 has.
+KERNEL(MOMENTS_THREADS, 2) stagedMomentsShort(STAGED) { stageMoments<2>(STAGED_ARGUMENTS); }
 
 // A thread for each number of a record: adds the chunks to the totals, in order.
 KERNEL(64) accumulate(const float* __restrict__ records, int chunks, int size, double* __restrict__ totals) {
