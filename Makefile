@@ -88,7 +88,7 @@ test-slurm: build
 	scripts/slurm/test.sh build/fv
 
 # One archive of the source, and one of the command for each platform. linux/amd64/cuda is built only on linux/amd64.
-dist: $(if $(filter %/cuda,$(PLATFORMS)),cuda-tools $(PORTABLE_CC))
+dist: $(if $(filter %/cuda,$(PLATFORMS)),machine-code $(PORTABLE_CC))
 	rm -rf dist && mkdir dist
 	git archive --prefix=fishervec-$(VERSION)/ -o dist/fishervec-$(VERSION)-source.tar.gz HEAD
 	for platform in $(PLATFORMS); do \

@@ -76,15 +76,12 @@ func openCard(info cardInfo, memory int64, replaced trial.Kernels) (c *card, err
 	if info.capability() < oldestCapability {
 		return nil, fmt.Errorf("%s has compute capability %d.%d, and 7.5 or later is needed", info, info.major, info.minor)
 	}
-	c = &card{cardInfo: info, replaced: replaced, residents: map[*resident]struct{}{}}
+	c = &card{cardInfo: info, program: newProgram(), replaced: replaced, residents: map[*resident]struct{}{}}
 	c.leastStaged = 2 * info.multiprocessors
 	if c.context, err = info.device.RetainPrimaryCtx(); err != nil {
 		return nil, fmt.Errorf("%s: creating a context: %w", c, driver.Explain(err))
 	}
 	err = c.inContext(func() error {
-		if err := c.program.load(info.capability()); err != nil {
-			return err
-		}
 		free, _, err := cu.MemInfo()
 		if c.pool.limit = memory; memory <= 0 {
 			c.pool.limit = free / 4 * 3

@@ -3,7 +3,7 @@
 package gpu
 
 import (
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,28 +41,19 @@ func opening(t *testing.T, options backend.GPUOptions) (d *device, ran bool) {
 	return opened.(*device), standin.Launches(0).Swap(0) > 0
 }
 
-func allKernels(t *testing.T) (kernels []string) {
-	names, err := fs.Glob(ptxFiles, "kernels/*.ptx")
-	require.NoError(t, err)
-	for _, name := range names {
-		ptx, err := ptxFiles.ReadFile(name)
-		require.NoError(t, err)
-		for _, entry := range entryPattern.FindAllSubmatch(ptx, -1) {
-			kernels = append(kernels, string(entry[1]))
-		}
-	}
-	return kernels
-}
-
 func TestTheCheckRunsEveryKernelButTheTwins(t *testing.T) {
 	options, warnings := checked(t)
 	standin.Multiprocessors.Set(t, 132)
-	for _, kernel := range allKernels(t) {
+	kernels := slices.Collect(maps.Keys(newProgram()))
+	for _, kernel := range kernels {
 		standin.LaunchesOf(kernel).Swap(0)
 	}
-	opening(t, options)
+	for _, capability := range []int{75, 90} {
+		standin.Capability.Set(t, capability)
+		opening(t, options)
+	}
 	require.Empty(t, *warnings)
-	idle := slices.DeleteFunc(allKernels(t), func(kernel string) bool { return standin.LaunchesOf(kernel).Swap(0) > 0 })
+	idle := slices.DeleteFunc(kernels, func(kernel string) bool { return standin.LaunchesOf(kernel).Swap(0) > 0 })
 	require.ElementsMatch(t, []string{"encode64", "scoreIntra64x1", "scoreIntra64x20"}, idle)
 }
 

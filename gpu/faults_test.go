@@ -47,6 +47,7 @@ func TestARefusedLaunchOrCopyFailsOnlyItsCall(t *testing.T) {
 	standin.Require(t)
 	j := newJob(tinyJob)
 	want, d := referenceResult(t, j), open(t, backend.GPUOptions{})
+	requireSameFromAll(t, d, j, 1, want) // loads the modules
 	atEveryPoint(t, standin.Refuse, func() {
 		if _, err := j.run(d); wasInjected(standin.Refuse) {
 			require.ErrorContains(t, err, "cuda:0 (stand-in): ")
@@ -54,20 +55,6 @@ func TestARefusedLaunchOrCopyFailsOnlyItsCall(t *testing.T) {
 		}
 	})
 	requireSameFromAll(t, d, j, 1, want)
-}
-
-func TestAFailedOpenLeavesNothing(t *testing.T) {
-	standin.Cards.Set(t, 2)
-	atEveryPoint(t, standin.Refuse, func() {
-		d, err := Open(backend.GPUOptions{Cards: []int{0, 1}})
-		if wasInjected(standin.Refuse) {
-			require.ErrorContains(t, err, "loading kernels/")
-			require.ErrorContains(t, err, "CUDA_ERROR_INVALID_PTX")
-		} else {
-			require.NoError(t, d.Close())
-		}
-		requireNoLeak(t)
-	})
 }
 
 func TestACardThatDiesGivesAnError(t *testing.T) {

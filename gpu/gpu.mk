@@ -24,7 +24,7 @@ NVCC = $(CUDA12)/bin/nvcc -std=c++17 -ptx -arch=$(PTX_ARCH) -ftz=true -prec-div=
 BUNDLE := build/gpu-bundle
 BUNDLE_MIB := 40
 
-.PHONY: cuda-tools standin test-cuda test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race ptx check-ptx check-cuda-headers fv-cuda gpu-bundle
+.PHONY: cuda-tools standin test-cuda test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race ptx machine-code check-ptx check-cuda-headers fv-cuda gpu-bundle
 
 cuda-tools: $(CUDA12)/bin/nvcc
 
@@ -48,6 +48,20 @@ build/ptx/%.ptx: gpu/kernels/%.cu $(wildcard gpu/kernels/*.cuh) gpu/gpu.mk | cud
 
 ptx: $(KERNEL_NAMES:%=build/ptx/%.ptx)
 	@for ptx in $^; do cmp -s $$ptx gpu/kernels/$${ptx##*/} || cp -v $$ptx gpu/kernels/; done
+
+# Machine code spares a card's first use the driver's compiling. It is not committed.
+MACHINE_CODE := $(foreach arch,sm_80 sm_89 sm_90,$(KERNEL_NAMES:%=build/cubin/%.$(arch)))
+.SECONDEXPANSION:
+$(MACHINE_CODE): build/cubin/%: gpu/kernels/$$(basename $$*).ptx | cuda-tools
+	@mkdir -p $(@D)
+	$(CUDA12)/bin/ptxas -arch=$(subst .,,$(suffix $*)) $< -o $@
+
+machine-code: $(MACHINE_CODE)
+	rm -f gpu/kernels/machine/*.cubin
+	@for code in $(^F); do \
+		digest=$$(sha256sum <gpu/kernels/$${code%.*}.ptx | cut -d' ' -f1) && \
+		cp build/cubin/$$code gpu/kernels/machine/$$digest.$${code#*.}.cubin || exit; \
+	done
 
 # A driver compiles the PTX with its own ptxas, so the oldest and the newest are tried.
 NO_SPILLS := --warn-on-spills --warn-on-local-memory-usage --warning-as-error -o /dev/null
@@ -84,7 +98,7 @@ test-cuda-race: ; $(CUDA_TEST) ./gpu/ -race -run 'TestSeveralCards|TestLittleMem
 fv-cuda: cuda-tools
 	$(CUDA_ENV) go build -tags cuda,nodynamic -o build/fv ./cmd/fv
 
-gpu-bundle: cuda-tools
+gpu-bundle: machine-code
 	@test -d "$(FV_TESTDATA)" || { echo "FV_TESTDATA must name the folder that holds datasets and reference"; exit 1; }
 	rm -rf $(BUNDLE)
 	$(CUDA_ENV) go test -c -tags cuda -ldflags='-s -w' -o $(BUNDLE)/programs/gpu.test ./gpu/

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
-	"strconv"
 	"sync"
 
 	"gorgonia.org/cu"
@@ -17,18 +16,8 @@ import (
 	"github.com/fishervec/fishervec/gpu/internal/driver"
 )
 
-//go:embed kernels/*.ptx
-var ptxFiles embed.FS
-
-var kernelsDigest = sync.OnceValue(func() []byte {
-	digest := sha256.New()
-	names, _ := fs.Glob(ptxFiles, "kernels/*.ptx")
-	for _, name := range names {
-		ptx, _ := ptxFiles.ReadFile(name)
-		digest.Write(ptx)
-	}
-	return digest.Sum(nil)
-})
+//go:embed kernels/*.ptx all:kernels/machine
+var kernelFiles embed.FS
 
 // Facts of the kernels that the host lays memory out by.
 const (
@@ -49,62 +38,111 @@ type kernel struct {
 	blockSize int
 }
 
-// program is the kernels, compiled by the driver for one card.
-type program struct {
-	modules []cu.Module
-	kernels map[string]kernel
+// source is a module's PTX, and the kernels in it.
+type source struct {
+	name    string
+	ptx     []byte
+	digest  [sha256.Size]byte
+	kernels []string
 }
 
-var (
-	entryPattern  = regexp.MustCompile(`\.entry (\w+)`)
-	targetPattern = regexp.MustCompile(`\.target sm_(\d+)`)
-)
-
-// load leaves out the modules that need more than that compute capability.
-func (p *program) load(capability int) error {
-	p.kernels = map[string]kernel{}
-	names, err := fs.Glob(ptxFiles, "kernels/*.ptx")
-	if err != nil {
-		return err
-	}
+var sources = sync.OnceValue(func() (all []source) {
+	names, _ := fs.Glob(kernelFiles, "kernels/*.ptx") // Embedded files cannot fail.
+	entry := regexp.MustCompile(`\.entry (\w+)`)
 	for _, name := range names {
-		if err := p.loadFile(name, capability); err != nil {
-			return fmt.Errorf("loading %s: %w", name, driver.Explain(err))
+		ptx, _ := kernelFiles.ReadFile(name)
+		s := source{name: name, ptx: ptx, digest: sha256.Sum256(ptx)}
+		for _, match := range entry.FindAllSubmatch(ptx, -1) {
+			s.kernels = append(s.kernels, string(match[1]))
+		}
+		all = append(all, s)
+	}
+	return all
+})
+
+// machineCode returns what `make machine-code` compiled for such a card, or nil. Code runs on the later cards
+// of its major version too. Its name holds the PTX's digest, so that stale code is never taken.
+func (s source) machineCode(files fs.FS, capability int) []byte {
+	for target := capability; target >= capability/10*10; target-- {
+		if code, err := fs.ReadFile(files, fmt.Sprintf("kernels/machine/%x.sm_%d.cubin", s.digest, target)); err == nil {
+			return code
 		}
 	}
 	return nil
 }
 
-func (p *program) loadFile(name string, capability int) error {
-	ptx, err := ptxFiles.ReadFile(name)
-	if err != nil {
-		return err
+// module is a source on one card. It is loaded when a kernel of it is first needed.
+type module struct {
+	source
+	mu      sync.Mutex
+	loaded  cu.Module
+	entries map[string]kernel // nil until then
+}
+
+// program finds a kernel's module by the kernel's name.
+type program map[string]*module
+
+func newProgram() program {
+	p := program{}
+	for _, s := range sources() {
+		m := &module{source: s}
+		for _, name := range s.kernels {
+			p[name] = m
+		}
 	}
-	if target, err := strconv.Atoi(string(targetPattern.FindSubmatch(ptx)[1])); err != nil || target > capability {
-		return err
+	return p
+}
+
+// kernel needs the card's context.
+func (c *card) kernel(name string) (kernel, error) {
+	m := c.program[name]
+	if m == nil {
+		return kernel{}, fmt.Errorf("there is no kernel %s", name)
 	}
-	module, err := cu.LoadData(string(ptx))
-	if err != nil {
-		return err
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.entries == nil {
+		if err := m.load(c.capability()); errors.Is(err, cu.OutOfMemory) {
+			return kernel{}, fmt.Errorf("loading %s: %w", m.name, errOutOfMemory)
+		} else if err != nil {
+			return kernel{}, fmt.Errorf("loading %s: %w", m.name, driver.Explain(err))
+		}
 	}
-	p.modules = append(p.modules, module)
-	for _, entry := range entryPattern.FindAllSubmatch(ptx, -1) {
+	return m.entries[name], nil
+}
+
+// load has the driver compile the PTX, unless it takes our machine code.
+func (m *module) load(capability int) (err error) {
+	code := m.machineCode(kernelFiles, capability)
+	if code != nil {
+		m.loaded, err = cu.LoadData(string(code))
+	}
+	if code == nil || err != nil {
+		if m.loaded, err = cu.LoadData(string(m.ptx)); err != nil {
+			return err
+		}
+	}
+	entries := map[string]kernel{}
+	for _, name := range m.kernels {
 		var k kernel
-		if k.function, err = module.Function(string(entry[1])); err != nil {
+		if k.function, err = m.loaded.Function(name); err == nil {
+			k.blockSize, err = k.function.Attribute(cu.FnMaxThreadsPerBlock)
+		}
+		if entries[name] = k; err != nil {
+			_ = m.loaded.Unload()
 			return err
 		}
-		if k.blockSize, err = k.function.Attribute(cu.FnMaxThreadsPerBlock); err != nil {
-			return err
-		}
-		p.kernels[string(entry[1])] = k
 	}
+	m.entries = entries
 	return nil
 }
 
-func (p *program) unload() error {
+func (p program) unload() error {
 	var errs []error
-	for _, module := range p.modules {
-		errs = append(errs, driver.Explain(module.Unload()))
+	for _, m := range p {
+		if m.entries != nil {
+			m.entries, errs = nil, append(errs, driver.Explain(m.loaded.Unload()))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -40,8 +40,11 @@ func verdictFile(info cardInfo, memory int64) verdictPath {
 	if memory >= ampleMemory {
 		memory = 0
 	}
-	key := fmt.Appendln(nil, program.Size(), program.ModTime().UnixNano(), kernelsDigest(),
+	key := fmt.Appendln(nil, program.Size(), program.ModTime().UnixNano(),
 		driverVersion(), info.describe(), info.multiprocessors, id, memory)
+	for _, s := range sources() {
+		key = append(key, s.digest[:]...)
+	}
 	return verdictPath(filepath.Join(cache, "fishervec", "cards", fmt.Sprintf("%x.json", sha256.Sum256(key))))
 }
 

@@ -158,11 +158,22 @@ func (w *work) receive(from arg, words int, deliver func([]float32)) {
 
 // launch runs a kernel on at least that many threads.
 func (w *work) launch(name string, threads int, args ...arg) {
-	w.launchBlocks(name, divideUp(threads, w.card.program.kernels[name].blockSize), args...)
+	if k, ok := w.kernel(name); ok {
+		w.launchBlocks(name, divideUp(threads, k.blockSize), args...)
+	}
+}
+
+func (w *work) kernel(name string) (k kernel, ok bool) {
+	if w.err == nil {
+		k, w.err = w.card.kernel(name)
+	}
+	return k, w.err == nil
 }
 
 func (w *work) launchBlocks(name string, blocks int, args ...arg) {
-	if w.dispatch(); w.err != nil || blocks == 0 {
+	w.dispatch()
+	k, ok := w.kernel(name)
+	if !ok || blocks == 0 {
 		return
 	}
 	w.queued = true
@@ -170,7 +181,6 @@ func (w *work) launchBlocks(name string, blocks int, args ...arg) {
 	for i := range args {
 		pointers[i] = unsafe.Pointer(&args[i])
 	}
-	k := w.card.program.kernels[name]
 	if err := k.function.Launch(blocks, 1, 1, k.blockSize, 1, 1, 0, w.stream.queue, pointers); err != nil {
 		w.err = fmt.Errorf("launching kernel %s: %w", name, driver.Explain(err))
 	}

@@ -32,7 +32,8 @@ cuda_archive() (
   CUDA_VISIBLE_DEVICES='' cuda/fv detect "$photo" 2>notes
   grep 'running on cpu' notes
   eval "export $cuda_environment"
-  cuda/fv devices --check --small
+  cuda/fv devices --check --small 2>notes
+  grep -m1 'machine code is not emulated' notes # It was offered, and the PTX took its place.
   cuda/fv detect --device cuda --model model.safetensors "$photo"
   XDG_CACHE_HOME=$dir/other-cache FV_STANDIN_WRONG=describe cuda/fv detect "$photo" 2>notes
   grep 'running on cpu.*failed the check' notes

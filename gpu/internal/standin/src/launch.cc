@@ -44,6 +44,7 @@ static CUresult loadEntry(const std::string& text, CUcontext context, CUmod_st& 
 CUresult cuModuleLoadData(CUmodule* loaded, const void* image) {
     return inContext([&](CUcontext context) {
         const std::string ptx = (const char*)image, marker = ".entry ";
+        if (ptx.rfind("\177ELF", 0) == 0) return refuse(CUDA_ERROR_NO_BINARY_FOR_GPU, "machine code is not emulated");
         int target = 0;
         sscanf(ptx.c_str() + std::min(ptx.find(".target "), ptx.size()), ".target sm_%d", &target);
         if (target == 0 || target > setting("capability")) return refuse(CUDA_ERROR_INVALID_PTX, "the PTX is not for this card");
