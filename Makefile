@@ -88,13 +88,13 @@ test-slurm: build
 	scripts/slurm/test.sh build/fv
 
 # One archive of the source, and one of the command for each platform. linux/amd64/cuda is built only on linux/amd64.
-dist: $(if $(filter %/cuda,$(PLATFORMS)),machine-code $(PORTABLE_CC))
+dist: $(if $(filter %/cuda,$(PLATFORMS)),machine-code $(SYSROOT))
 	rm -rf dist && mkdir dist
 	git archive --prefix=fishervec-$(VERSION)/ -o dist/fishervec-$(VERSION)-source.tar.gz HEAD
 	for platform in $(PLATFORMS); do \
 		name=fishervec-$(VERSION)-$$(echo $$platform | tr / -) && \
 		case $$platform in \
-		*/cuda) set -- $(CUDA_ENV) CC=$(PORTABLE_CC) go build $(TAGS),cuda ;; \
+		*/cuda) set -- $(CUDA_ENV) $(SYSROOT_ENV) go build $(TAGS),cuda ;; \
 		*) set -- CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(TAGS) ;; \
 		esac && \
 		env "$$@" -trimpath -ldflags='-s -w -X main.release=$(VERSION)' -o dist/$$name/ ./cmd/fv && \

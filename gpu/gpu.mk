@@ -5,8 +5,10 @@ CUDA12 := $(CURDIR)/.tools/cuda12
 CUDA13 := $(CURDIR)/.tools/cuda13
 PTXAS13 := $(CURDIR)/.tools/ptxas13/bin/ptxas
 CUDA_HEADERS := targets/x86_64-linux/include
-# A compiler with glibc 2.17, so that the archive's command starts on old clusters.
-PORTABLE_CC := $(CURDIR)/.tools/gcc-glibc217/bin/x86_64-conda-linux-gnu-gcc
+# glibc 2.17, so that the archive's command starts on old clusters.
+SYSROOT := $(CURDIR)/.tools/glibc217/x86_64-conda-linux-gnu/sysroot
+# gorgonia/cu names the system's own headers and libraries, which must come last.
+SYSROOT_ENV := CC='$(CC) --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 -L$(SYSROOT)/usr/lib64 -idirafter /usr/include'
 cuda_env = CGO_ENABLED=1 CGO_LDFLAGS=-Wl,--as-needed CGO_CFLAGS="-O2 -I$(CURDIR)/gpu/include -I$(1)/$(CUDA_HEADERS)"
 # What `go build -tags cuda` needs, after `make cuda-tools`.
 CUDA_ENV = $(call cuda_env,$(CUDA12))
@@ -38,9 +40,8 @@ $(CUDA13)/$(CUDA_HEADERS)/cuda.h:
 $(PTXAS13):
 	micromamba create -q -y -p $(CURDIR)/.tools/ptxas13 --override-channels -c conda-forge --no-deps cuda-nvcc-tools=13.0
 
-$(PORTABLE_CC):
-	micromamba create -q -y -p $(CURDIR)/.tools/gcc-glibc217 --override-channels -c conda-forge \
-		gcc_impl_linux-64=12 sysroot_linux-64=2.17
+$(SYSROOT):
+	micromamba create -q -y -p $(CURDIR)/.tools/glibc217 --override-channels -c conda-forge sysroot_linux-64=2.17
 
 build/ptx/%.ptx: gpu/kernels/%.cu $(wildcard gpu/kernels/*.cuh) gpu/gpu.mk | cuda-tools
 	@mkdir -p $(@D)

@@ -24,7 +24,7 @@ cuda_archive() (
   mkdir cuda && tar -xzf "$dist"/*-linux-amd64-cuda.tar.gz -C cuda --strip-components=1
   export XDG_CACHE_HOME=$dir/cache
   needs=$(objdump -p cuda/fv)
-  if grep NEEDED <<<"$needs" | grep -vE 'lib(c|m|dl|pthread|resolv)\.so' ||
+  if grep -E 'NEEDED|RPATH|RUNPATH' <<<"$needs" | grep -vE 'lib(c|m|dl|pthread|resolv)\.so' ||
     grep -E 'GLIBC_2\.(1[89]|[2-9][0-9])' <<<"$needs"; then
     echo "the GPU archive needs more than glibc 2.17" >&2
     exit 1
