@@ -20,13 +20,13 @@ import (
 )
 
 // checked returns options that check each card, with an empty cache, and the warnings that they gather.
-func checked(t *testing.T, cards ...int) (backend.GPUOptions, *[]string) {
+func checked(t *testing.T) (backend.GPUOptions, *[]string) {
 	standin.Require(t)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Cleanup(func() { requireNoLeak(t) })
 	warnings := new([]string)
 	return backend.GPUOptions{
-		Cards: cards, Reference: cpu.Open(backend.CPUOptions{Set: isa.Best(), Pool: parallel.NewPool(1)}),
+		Reference: cpu.Open(backend.CPUOptions{Set: isa.Best(), Pool: parallel.NewPool(1)}),
 		OnWarning: func(err error) { *warnings = append(*warnings, err.Error()) },
 	}, warnings
 }

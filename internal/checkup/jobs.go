@@ -87,7 +87,7 @@ func (r *Report) timeJobs(ctx context.Context, c fv.CheckConfig) error {
 
 func newWorkload(ctx context.Context, cpu *fv.Device, dir string, small bool) (*workload, error) {
 	const images = 8
-	w := &workload{side: 480, patience: 2 * time.Second, classifier: filepath.Join(dir, "classifier")}
+	w := &workload{side: 480, patience: time.Second, classifier: filepath.Join(dir, "classifier")}
 	config := classify.Config{C: 1}
 	if small {
 		w.side, w.patience, config.Components, config.PCADims = 72, 0, 4, 8
