@@ -150,7 +150,8 @@ func (b *bench) newModel() *detector.Model {
 	m.Channels[0].Codebook = b.vocabulary
 	weights := linearModels(classes, backend.Intra).Weights
 	for i := range classes {
-		class := detector.Class{Name: fmt.Sprint(i), Slope: 1, Sizes: detector.Sizes{Deviation: [2]float64{1, 1}}}
+		class := detector.Class{Name: fmt.Sprint(i), Slope: 1}
+		class.Sizes.Deviation = [2]float64{1, 1}
 		class.Classifier = m.Shape().NewWeights()
 		class.Classifier.Blocks = weights.Row(i)
 		m.Classes = append(m.Classes, class)

@@ -50,9 +50,22 @@ func (s *scene) Peaks(lattices []backend.Lattice, loaded backend.Models, floor f
 		for _, ofLattice := range found {
 			peaks[model] = append(peaks[model], ofLattice[model]...)
 		}
-		peaks[model] = backend.BestPeaks(peaks[model], limit)
+		best := make([]backend.Peak, 0, min(len(peaks[model]), limit))
+		for _, i := range rankPeaks(peaks[model], limit) {
+			best = append(best, peaks[model][i])
+		}
+		peaks[model] = best
 	}
 	return peaks, nil
+}
+
+// rankPeaks gives the indices of the BestPeaks, of peaks that are in order of place.
+func rankPeaks(peaks []backend.Peak, limit int) []uint64 {
+	scores := make([]float32, len(peaks))
+	for i := range peaks {
+		scores[i] = peaks[i].Score
+	}
+	return backend.Descending(scores)[:min(len(peaks), limit)]
 }
 
 // voteTables is the scratch memory for searching one lattice. A summed-area
@@ -96,8 +109,13 @@ func (t *voteTables) search(s *scene, l *backend.Lattice, index int, m *denseMod
 		t.slide(slide)
 		found := t.appendPeaks(peaks[slide.Model], backend.Peak{Lattice: index, Slide: i}, slide, least)
 		if len(found) >= 2*limit {
-			found = backend.BestPeaks(found, limit)
-			least = found[limit-1].Score
+			best := rankPeaks(found, limit)
+			least = found[best[limit-1]].Score
+			slices.Sort(best)
+			for to, from := range best {
+				found[to] = found[from]
+			}
+			found = found[:limit]
 		}
 		peaks[slide.Model] = found
 	}
@@ -133,7 +151,7 @@ func (t *voteTables) gather(s *scene) {
 		}
 		t.firsts = append(t.firsts, first+n)
 	}
-	t.integrate(t.mass, t.mass, 1)
+	t.sumMasses()
 }
 
 // locate lists and counts a Gaussian's entries that lie in the lattice, and notes their bins.
@@ -191,23 +209,22 @@ func (t *voteTables) tabulate(panels []float32) {
 		}
 	}
 	t.cells = resize(t.cells, t.plane*backend.VoteCells)
-	t.integrate(t.cells, t.binned, backend.VoteCells)
+	for c := range backend.VoteCells {
+		clear(t.cells[c*t.plane:][:t.pitch])
+	}
+	for row := range t.lattice.Rows {
+		t.kernels.SumRow(t.cells[row*t.pitch:], t.binned[(row+1)*t.pitch*backend.VoteCells:], t.plane, t.pitch)
+	}
 }
 
-// integrate turns n interleaved tables into n summed-area tables, a plane each.
-func (t *voteTables) integrate(planes, binned []int32, n int) {
-	for c := range n {
-		clear(planes[c*t.plane:][:t.pitch])
-	}
-	for row := 1; row <= t.lattice.Rows; row++ {
-		values := binned[row*t.pitch*n:][:t.pitch*n]
-		for c := range n {
-			above, sums := planes[c*t.plane+(row-1)*t.pitch:][:t.pitch], planes[c*t.plane+row*t.pitch:][:t.pitch]
-			var run int32
-			for column := range sums {
-				run += values[column*n+c]
-				sums[column] = above[column] + run
-			}
+// sumMasses turns the masses into their summed-area table.
+func (t *voteTables) sumMasses() {
+	for row := range t.lattice.Rows {
+		above, sums := t.mass[row*t.pitch:][:t.pitch], t.mass[(row+1)*t.pitch:][:t.pitch]
+		var run int32
+		for column, mass := range sums {
+			run += mass
+			sums[column] = above[column] + run
 		}
 	}
 }

@@ -78,11 +78,12 @@ func (d *device) bin(bins []float32, c *levelScratch, level backend.Level) {
 // describeRun fills dst with the descriptors of consecutive patches.
 func (d *device) describeRun(dst []float32, p *pyramid, first int) {
 	for len(dst) > 0 {
-		i, row, column := p.Locate(first)
+		i, row, place := p.Locate(first)
 		level := &p.Levels[i]
-		n := min(len(level.Xs)-column, len(dst)/backend.SIFTDims)
+		n := min(level.Across()-place, len(dst)/backend.SIFTDims)
 		stride := binsAlong(level.Xs) * backend.Orientations
-		d.kernels.Describe(dst[:n*backend.SIFTDims], p.bins[i][row*stride+column*backend.Orientations:], stride, p.weights[:], p.root)
+		bins := p.bins[i][row*stride+level.Column(row, place)*backend.Orientations:]
+		d.kernels.Describe(dst[:n*backend.SIFTDims], bins, stride, level.Step()*backend.Orientations, p.weights[:], p.root)
 		dst, first = dst[n*backend.SIFTDims:], first+n
 	}
 }

@@ -188,18 +188,24 @@ func (s *scene) Entries() (backend.Entries, error) {
 		cursors[patch+1]++
 	}
 	runningSum(cursors)
-	z := make([]float32, s.stride)
+	var z []float32
 	for k := range s.components {
-		mean, scale := s.gaussian(k)
-		for i := int(s.firsts[k]); i < int(s.firsts[k+1]); i++ {
+		first, end := int(s.firsts[k]), int(s.firsts[k+1])
+		if len(s.z) > 0 {
+			z = s.z[first*s.stride:]
+		} else {
+			mean, scale := s.gaussian(k)
+			z = resize(z, (end-first)*s.stride)
+			s.kernels.Standardize(z, s.points, s.patch[first:end], mean, scale)
+		}
+		for i := first; i < end; i++ {
 			at := int(cursors[s.patch[i]])
 			cursors[s.patch[i]]++
 			out.Patch[at], out.Gaussian[at], out.Weight[at] = s.patch[i], int32(k), 1
 			if len(s.weight) > 0 {
 				out.Weight[at] = s.weight[i]
 			}
-			s.kernels.Standardize(z, s.points, s.patch[i:i+1], mean, scale)
-			copy(out.Z.Row(at), z)
+			copy(out.Z.Row(at), z[(i-first)*s.stride:])
 		}
 	}
 	return out, nil

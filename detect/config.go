@@ -3,12 +3,15 @@ package detect
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/check"
 	"github.com/fishervec/fishervec/internal/detector"
 	"github.com/fishervec/fishervec/internal/detector/training"
+	"github.com/fishervec/fishervec/internal/feature"
+	"github.com/fishervec/fishervec/internal/feature/network"
 	"github.com/fishervec/fishervec/internal/feature/sift"
 )
 
@@ -16,11 +19,13 @@ import (
 type Preset string
 
 const (
-	// PresetDefault is the most accurate. A dense first stage scores every place and
+	// PresetDefault needs no pretrained weights. A dense first stage scores every place and
 	// shape, and the best get a Fisher vector and box regression, at a scale chosen from the labels.
 	PresetDefault Preset = "default"
 	// PresetFast is the same design at a lower resolution, for video.
 	PresetFast Preset = "fast"
+	// PresetDeep is the same design with a pretrained network beside SIFT, and takes [Config.Network].
+	PresetDeep Preset = "deep"
 	// PresetPaper is the pipeline of "Understanding the Fisher Vector: a multimodal part model".
 	PresetPaper Preset = "paper"
 )
@@ -78,7 +83,9 @@ const None = -1
 
 // Config says how to train. A zero field takes the preset's value.
 type Config struct {
-	Preset Preset // "" is PresetDefault
+	Preset Preset // "" is PresetDefault, or PresetDeep if there is a Network
+	// Network is PresetDeep's. Components and PCADims are then those of its tokens.
+	Network *fv.Network
 
 	Components int     // K, the Gaussians of the SIFT vocabulary
 	PCADims    int     // D, the dimensions that PCA keeps
@@ -96,7 +103,7 @@ type Config struct {
 	// Sizing says how objects' sizes follow their image's. If empty, the labels decide.
 	Sizing Sizing
 	// Mirror and Turn say whether training also sees photos mirrored, and turned by quarters.
-	// Unless Turn is Off, default and fast also tilt objects a little.
+	// Only On turns them. Unless Turn is Off, default and fast also tilt objects a little.
 	Mirror, Turn Switch
 
 	Run
@@ -130,17 +137,44 @@ type Run struct {
 // Paper is the configuration of [PresetPaper].
 func Paper() Config { return Config{Preset: PresetPaper} }
 
-func (c Config) plan() (*training.Plan, error) {
+func (c Config) preset() (*training.Plan, error) {
+	switch isDeep := c.Preset == PresetDeep || c.Preset == "" && c.Network != nil; {
+	case isDeep:
+		weights, err := network.WeightsOf(c.Network)
+		if err != nil {
+			return nil, err
+		}
+		return training.Deep(weights), nil
+	case c.Network != nil:
+		return nil, fmt.Errorf("the preset %s takes no network", c.Preset)
+	}
 	p, known := training.Presets()[string(cmp.Or(c.Preset, PresetDefault))]
 	if !known {
-		return nil, fmt.Errorf("there is no preset %q; want default, fast or paper", c.Preset)
+		return nil, fmt.Errorf("there is no preset %q; want default, fast, deep or paper", c.Preset)
 	}
-	components := cmp.Or(c.Components, p.Channels[0].Components)
-	for i := range p.Channels {
-		channel := &p.Channels[i]
+	return p, nil
+}
+
+// sized are the channels that Components and PCADims are for, the main one first: a network's, or else all.
+func sized(p *training.Plan) feature.Channels {
+	if t, isDeep := p.Tokens(); isDeep {
+		return p.Channels[slices.IndexFunc(p.Channels, func(c feature.Channel) bool { return c.Descriptor == t }):]
+	}
+	return p.Channels
+}
+
+func (c Config) plan() (*training.Plan, error) {
+	p, err := c.preset()
+	if err != nil {
+		return nil, err
+	}
+	channels := sized(p)
+	components := cmp.Or(c.Components, channels[0].Components)
+	for i := range channels {
+		channel := &channels[i]
 		channel.PCADims, channel.Components = cmp.Or(c.PCADims, channel.PCADims), min(channel.Components, components)
 	}
-	p.Channels[0].Components = components
+	channels[0].Components = components
 	if d, isSIFT := p.Channels[0].Descriptor.(sift.Dense); isSIFT && p.Pyramid.Layers == 0 {
 		d.Scales = cmp.Or(c.Scales, d.Scales)
 		p.Channels[0].Descriptor = d
@@ -154,7 +188,7 @@ func (c Config) plan() (*training.Plan, error) {
 	if c.Turn == Off {
 		p.TiltJitter = 0
 	}
-	return p, cmp.Or(c.Mirror.apply(&p.Flips, &p.ChooseFlips), c.Turn.apply(&p.Turns, &p.ChooseTurns),
+	return p, cmp.Or(c.Mirror.apply(&p.Flips, &p.ChooseFlips), c.Turn.apply(&p.Turns, new(bool)),
 		check.Range("scales", cmp.Or(c.Scales, 1), 1, backend.MaxScales), p.Check())
 }
 
@@ -171,10 +205,14 @@ func configOf(m *detector.Model) Config {
 	if !p.Turns && p.TiltJitter > 0 {
 		turn = "" // Off would also stop the tilts.
 	}
-	first := m.Channels[0]
+	var held *fv.Network
+	if t, isDeep := p.Tokens(); isDeep {
+		held = &fv.Network{Handle: t.Weights.Handle()}
+	}
+	first := sized(p)[0]
 	d, _ := first.Descriptor.(sift.Dense)
 	return Config{
-		Preset: Preset(p.Preset), Components: first.Components, PCADims: first.Dims(), Grid: m.Grid,
+		Preset: Preset(p.Preset), Network: held, Components: first.Components, PCADims: first.Dims(), Grid: m.Grid,
 		Scales: cmp.Or(m.Pyramid.Layers, d.Scales), MaxSide: m.MaxSide, Sizing: Sizing(m.Sizing),
 		Proposals: cmp.Or(m.Selective.Proposals, None), SignedSqrt: m.SignedSqrt, MinPosterior: m.MinPosterior,
 		Rounds: cmp.Or(p.Rounds, None), C: p.C, Mirror: switchOf(p.Flips), Turn: turn,

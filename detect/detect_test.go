@@ -15,6 +15,7 @@ import (
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/detect"
 	"github.com/fishervec/fishervec/fv"
+	"github.com/fishervec/fishervec/internal/compute/fixture"
 	"github.com/fishervec/fishervec/internal/report/synthetic"
 )
 
@@ -169,4 +170,15 @@ func TestDetecting(t *testing.T) {
 		_, err := d.Detect(ctx, img)
 		require.ErrorIs(t, err, context.Canceled)
 	})
+}
+
+// Each class of that file has its own first stage and regressors, which training no longer makes.
+func TestAReleasedDetectorIsPruned(t *testing.T) {
+	train, unseen := scenes(t, 15, 6)
+	old := must(detect.Load(openCPU(t, 0), fixture.Own(t, "v2", "detector-default.safetensors")))
+	defer old.Close()
+	pruned := must(old.Prune(t.Context(), train, 0.5, detect.Run{}))
+	defer pruned.Close()
+	require.Equal(t, old.Vocabulary(), pruned.Vocabulary())
+	require.Greater(t, meanAP(t, pruned, unseen), 0.8)
 }

@@ -22,7 +22,7 @@ func TestTheDefaultLearnsRealPedestrians(t *testing.T) {
 	e := must(d.Evaluate(t.Context(), &folds[1], detect.EvalConfig{Metric: detect.VOC12}))
 	t.Logf("AP %.3f", e.MAP)
 	require.Greater(t, e.MAP, 0.78)
-	require.Contains(t, chosen, "gradients are unsigned, rescoring is off, mirroring is on, and quarter turns are off")
+	require.Contains(t, chosen, "rescoring is off, and mirroring is on")
 
 	var windows [][]dataset.Box
 	require.NoError(t, detect.ProposeAll(t.Context(), openCPU(t, 0), folds[1].Images, detect.ProposeConfig{Detector: d}, func(p detect.Proposals, err error) error {

@@ -13,8 +13,10 @@ import (
 type level struct{ width, height, binsAcross, firstPixel, firstBin int32 }
 
 type patchRow struct {
-	firstPatch, firstBin, binsAcross, firstX int32
-	y                                        float32
+	firstPatch, patches          int32
+	step                         int32 // in bins and xs, from one patch to the next
+	firstBin, binsAcross, firstX int32
+	y                            float32
 }
 
 const extraBins = backend.BinsASide - 1 // a level's bins outnumber its patches by this, each way
@@ -35,7 +37,11 @@ func newPyramid(layout backend.Layout) (p pyramid, levels []level, pixels, bins 
 		across := len(l.Xs) + extraBins
 		levels = append(levels, level{int32(l.Width), int32(l.Height), int32(across), int32(pixels), int32(bins)})
 		for row, y := range l.Ys {
-			p.rows = append(p.rows, patchRow{int32(l.First + row*len(l.Xs)), int32(bins + row*across), int32(across), int32(len(p.xs)), y})
+			first := l.Column(row, 0)
+			p.rows = append(p.rows, patchRow{
+				int32(l.First + row*l.Across()), int32(l.Across()), int32(l.Step()),
+				int32(bins + row*across + first), int32(across), int32(len(p.xs) + first), y,
+			})
 		}
 		p.xs = append(p.xs, l.Xs...)
 		pixels += l.Width * l.Height
@@ -74,8 +80,8 @@ func (p pyramid) sortByY() {
 func (p pyramid) order() []int32 {
 	order := make([]int32, 0, p.patches)
 	for _, row := range p.rows {
-		for column := range row.binsAcross - extraBins {
-			order = append(order, row.firstPatch+column)
+		for i := range row.patches {
+			order = append(order, row.firstPatch+i)
 		}
 	}
 	return order
@@ -86,7 +92,7 @@ func (w *work) descriptors(p pyramid, picks []int32) (r rows, centres arg) {
 	numbered, next := slices.Clone(p.rows), int32(0)
 	for i, row := range numbered {
 		numbered[i].firstPatch = next
-		next += row.binsAcross - extraBins
+		next += row.patches
 	}
 	binOrigins, centres := w.alloc(2*p.patches), w.alloc(2*p.patches)
 	w.launch("placePatches", len(numbered)*warp, w.send(bytesOf(numbered)), integer(len(numbered)), w.send(bytesOf(p.xs)), binOrigins, centres)

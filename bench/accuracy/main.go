@@ -33,11 +33,13 @@ import (
 	"github.com/fishervec/fishervec/internal/detector/metric"
 	"github.com/fishervec/fishervec/internal/detector/training"
 	"github.com/fishervec/fishervec/internal/feature"
+	"github.com/fishervec/fishervec/internal/feature/network"
 	"github.com/fishervec/fishervec/internal/feature/sift"
 )
 
 type run struct {
 	data, variant, work string
+	network             string
 	seed                uint64
 	test                bool
 	device              fv.DeviceConfig
@@ -56,7 +58,8 @@ func main() {
 	flag.IntVar(&base.device.Threads, "threads", 0, "threads of each training")
 	flag.Int64Var(&base.device.GPUMemory, "gpu-memory", 0, "bytes that each training may hold on a card")
 	flag.Int64Var(&base.memory, "memory", 0, "bytes that each training may hold")
-	flag.IntVar(&base.most, "most", 0, "train on at most this many images, and score on half as many")
+	flag.StringVar(&base.network, "network", "", "the folder of a DINOv2, for the preset deep")
+	flag.IntVar(&base.most, "most", 0, "train on at most this many images")
 	flag.Func("sequences", "a pattern that finds the video in a frame's name; a video's frames all go to one fold", func(pattern string) (err error) {
 		base.sequences, err = regexp.Compile(pattern)
 		return err
@@ -93,10 +96,10 @@ func processorTime() time.Duration {
 
 // chosen gives what training chose from the data.
 func chosen(m *detector.Model, p *training.Plan, validation []training.Validation) string {
-	text := fmt.Sprintf("side %d zoom %v flips %v turns %v turn_close_ups %v",
-		p.MaxSide, p.Zoom, p.Flips, p.Turns, p.TurnCloseUps)
-	for i, v := range validation[:min(len(validation), 3)] {
-		text += fmt.Sprintf("; survivors %.0f proposed %.2f", m.Classes[i].Survivors, v.Proposed)
+	text := fmt.Sprintf("side %d zoom %v flips %v", p.MaxSide, p.Zoom, p.Flips)
+	text += fmt.Sprintf(" survivors %.0f proposed", m.Locators()[0].Survivors)
+	for _, v := range validation {
+		text += fmt.Sprintf(" %.2f", v.Proposed)
 	}
 	return text
 }
@@ -134,6 +137,10 @@ func changeChannel(c *feature.Channel, change []byte) error {
 		err = feature.Decode(change, &d)
 		c.Descriptor = d
 	}
+	if d, isNetwork := c.Descriptor.(network.Tokens); isNetwork && err != nil {
+		err = feature.Decode(change, &d)
+		c.Descriptor = d
+	}
 	return err
 }
 
@@ -159,7 +166,7 @@ func (r run) split() (train, score *dataset.Set, err error) {
 		side.Images = append(side.Images, im)
 	}
 	if r.most > 0 {
-		train.Images, score.Images = spaced(train.Images, r.most), spaced(score.Images, r.most/2)
+		train.Images = spaced(train.Images, r.most)
 	}
 	return train, score, nil
 }
@@ -202,7 +209,13 @@ func (r run) do(ctx context.Context) (err error) {
 	parts := strings.Split(r.variant, "|")
 	words := strings.Fields(parts[0])
 	plan, known := training.Presets()[words[0]]
-	if !known {
+	if words[0] == "deep" {
+		weights, err := network.Open(r.network)
+		if err != nil {
+			return err
+		}
+		plan = training.Deep(weights)
+	} else if !known {
 		return fmt.Errorf("there is no preset %q", words[0])
 	}
 	if err := change(plan, words[1:]); err != nil {

@@ -63,7 +63,7 @@ func TestTheNetworksFlagsAreObeyedOrRefused(t *testing.T) {
 		classifier + "--out x --scales 3" + tiny:                       "one scale",
 		classifier + "--overwrite --out tiny/model.safetensors" + tiny: "input",
 		"learn photos --overwrite --out tiny/model.safetensors" + tiny: "input",
-		"train --data set --out x --preset deep":                       "a detector has no preset deep",
+		"train --data set --out x --network tiny":                      "--network needs --preset deep",
 		"embed photos --out x.npy --preset deep --compact":             "none of the others",
 		"index photos --out x --preset deep --model e":                 "none of the others",
 		"learn photos --out x --preset deep --descriptor dense-sift":   "none of the others",

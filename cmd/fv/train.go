@@ -144,7 +144,8 @@ func (a *app) trainCommand() *cobra.Command {
 	choiceFlag(command, &normalization, "normalization", "each block to unit length, or signed square root", "intra", "ssr")
 	choiceFlag(command, &f.config.Sizing, "sizing", "objects grow with the image, or keep their size in pixels (default from the labels)", "relative", "fixed")
 	choiceFlag(command, &f.config.Mirror, "mirror", "also learn from mirrored photos (default from the data)", "on", "off")
-	choiceFlag(command, &f.config.Turn, "turn", "also learn from photos turned by quarters; off stops small tilts too (default from the data)", "on", "off")
+	choiceFlag(command, &f.config.Turn, "turn",
+		"on also learns from photos turned by quarters; off stops small tilts too", "on", "off")
 	flags.BoolVar(&f.prepare, "prepare", false, "learn the vocabularies of a training in shards, unless --work has them")
 	flags.BoolVar(&f.plan, "plan", false, "print the number of passes of a training in shards")
 	flags.Var(&f.shard, "shard", "do part I, from 0, of N of the current pass in --work")
@@ -161,8 +162,11 @@ func (f *trainFlags) run(ctx context.Context, a *app, dev *fv.Device) (err error
 	if inSteps && f.work == "" {
 		return usageError{errors.New("--plan, --prepare, --shard and --solve need --work")}
 	}
-	if f.config.Preset == deepPreset || f.network.name != "" {
-		return usageError{errors.New("a detector has no preset deep or --network; they are for --task classify")}
+	if err := refuseOverwrite(f.network.files(), f.out); err != nil {
+		return err
+	}
+	if f.config.Network, err = f.network.open(ctx, a, string(f.config.Preset)); err != nil {
+		return err
 	}
 	if err := f.config.Validate(); err != nil {
 		return usageError{err}

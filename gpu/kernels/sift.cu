@@ -12,7 +12,7 @@ struct Level {
 
 // One row of patches of one level.
 struct PatchRow {
-    int firstPatch, firstBin, binsAcross, firstX;
+    int firstPatch, patches, step, firstBin, binsAcross, firstX;
     float y;
 };
 
@@ -92,9 +92,9 @@ KERNEL(128) placePatches(const PatchRow* __restrict__ rows, int rowCount, const 
                          int2* __restrict__ binOrigins, float2* __restrict__ centres) {
     if (warpIndex() >= rowCount) return;
     PatchRow row = rows[warpIndex()];
-    for (int column = laneIndex(); column + BINS_A_SIDE <= row.binsAcross; column += WARP) {
-        binOrigins[row.firstPatch + column] = make_int2(row.firstBin + column, row.binsAcross);
-        centres[row.firstPatch + column] = make_float2(xs[row.firstX + column], row.y);
+    for (int i = laneIndex(); i < row.patches; i += WARP) {
+        binOrigins[row.firstPatch + i] = make_int2(row.firstBin + i * row.step, row.binsAcross);
+        centres[row.firstPatch + i] = make_float2(xs[row.firstX + i * row.step], row.y);
     }
 }
 

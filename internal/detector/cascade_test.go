@@ -18,7 +18,7 @@ import (
 func cascade(sizing Sizing, span dense.Span) *Model {
 	m := Preset("default")
 	m.Sizing, m.Zoom, m.MaxSide, m.Dense.Bin = sizing, 1, 400, m.Dense.CoarseBin
-	m.Classes = []Class{{Class: dense.Class{Span: span}}}
+	m.Classes = []Class{{Span: span}}
 	return m
 }
 
@@ -61,7 +61,7 @@ func TestTheLatticesHaveAWindowOnAnyObject(t *testing.T) {
 	p := blank(t, m, 2000, 1800)
 	tile := m.Tiles(p)[0]
 	noBias := func(int, geom.Box) float32 { return 0 }
-	search := m.Dense.Lay(tile, nil, m.Padding, []dense.Class{{Span: p.span(span)}}, noBias)
+	search := m.Dense.Lay(tile, nil, m.Padding, []dense.Target{{Spans: []dense.Span{p.span(span)}}}, noBias)
 	for range 200 {
 		object, best := randomBox(random, p, span), 0.0
 		for _, place := range search.Slides() {
@@ -83,7 +83,7 @@ func TestAViewMovesBoxesWithTheirPixels(t *testing.T) {
 			seen.Pixels().RGBAAt(r.Min.X, r.Min.Y).R, seen.Pixels().RGBAAt(r.Max.X-1, r.Max.Y-1).R,
 		}, "view %d", i)
 
-		zoomed := View{Zoom: 0.3, Stretch: -0.1, Mirrored: i%2 == 1, Turns: i / 2}
+		zoomed := View{Zoom: 0.3, Mirrored: i%2 == 1, Turns: i / 2}
 		_, move = p.Seen(zoomed)
 		require.InDelta(t, 1, p.Unseen(zoomed, move(geom.BoxOf(mark))).IoU(geom.BoxOf(mark)), 1e-9, "view %d", i)
 	}

@@ -30,7 +30,7 @@ func TestACloseUpMovesABoxWithItsObject(t *testing.T) {
 	p := photoOfEllipse(t, image.Pt(600, 400), object)
 	for i := range 16 {
 		view := View{
-			Zoom: random.Float64() - 0.5, Stretch: 0.2 * random.Float64(), Mirrored: i%2 == 1, Turns: i / 2 % 4,
+			Zoom: random.Float64() - 0.5, Mirrored: i%2 == 1, Turns: i / 2 % 4,
 		}
 		tile, move, ok := m.CloseUp(p, object, CloseUp{View: view, Tilt: 0.4*random.Float64() - 0.2})
 		require.True(t, ok)

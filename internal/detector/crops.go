@@ -15,7 +15,7 @@ const (
 	minCropped = 2
 )
 
-// Crop is a box of a photo, and the changes that training makes to it. It has no use for Zoom and Stretch.
+// Crop is a box of a photo, and the changes that training makes to it. It has no use for Zoom.
 type Crop struct {
 	Box geom.Box
 	CloseUp

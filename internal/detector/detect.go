@@ -21,6 +21,9 @@ type Search struct {
 
 // Search scores windows for each class, then regresses and rescores the best.
 func (s *Scene) Search(ctx context.Context, windows []geom.Box) ([]Search, error) {
+	if len(s.detector.shared.rows) > 0 {
+		return s.searchTogether(ctx, windows)
+	}
 	margins, err := s.Margins(windows)
 	if err != nil {
 		return nil, err
@@ -64,7 +67,7 @@ func (d *Detector) Ranking(ctx context.Context, p Photo, q Query) ([][]Candidate
 		if err != nil {
 			return nil, err
 		}
-		if q.Given == nil {
+		if scene.keepsAll = q.Given != nil; !scene.keepsAll {
 			windows, err = scene.Candidates(q.Proposed)
 		}
 		if err == nil && q.Inspect != nil {

@@ -15,6 +15,7 @@ type Detector struct {
 	firstStage  *feature.Scorer // nil without a dense search
 	classifiers scorer
 	refiners    []scorer // for each class that has regressors: its classifier, then those
+	shared      scorer   // if all classes share regressors: every classifier, then those
 	rescorer    *Detector
 	loaded      []io.Closer
 }
@@ -58,7 +59,16 @@ func (d *Detector) load() (err error) {
 			}
 		}
 	}
-	d.classifiers, err = d.loadScorer(classifiers)
+	if d.classifiers, err = d.loadScorer(classifiers); err != nil || d.model.Shared == nil {
+		return err
+	}
+	all := d.model.AnyClass()
+	for t := range all.Regressors {
+		classifiers = append(classifiers, scorerRow{&all, &all.Regressors[t]})
+	}
+	if len(all.Regressors) > 0 {
+		d.shared, err = d.loadScorer(classifiers)
+	}
 	return err
 }
 

@@ -25,8 +25,9 @@ var chromaBin = func() (bins [512]uint16) {
 	return bins
 }()
 
-func colourBin(luma, red, green, blue uint16) uint16 {
-	return (luma/(256/lumaBins)*chromaBins+chromaBin[256+red-green])*chromaBins + chromaBin[256+blue-(red+green)/2]
+func colourBin(luma, red, green, blue uint) uint16 {
+	redness, blueness := chromaBin[(256+red-green)%512], chromaBin[(256+blue-(red+green)/2)%512]
+	return (uint16(luma/(256/lumaBins))*chromaBins+redness)*chromaBins + blueness
 }
 
 // shares are parts of the colour histograms of a window and of its surroundings.
@@ -70,7 +71,7 @@ func mapForeground(cells []int8, colours *samples) {
 		}
 		for column := range TemplateGrid {
 			const scale = float32(math.MaxInt8) / (cellSamples * cellSamples)
-			cells[row*TemplateGrid+column] = int8(cellSum(&sums, column) * scale)
+			cells[row*TemplateGrid+column] = int8((sums[cellSamples*column] + sums[cellSamples*column+1]) * scale)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package detector
 
-import "math"
+import (
+	"math"
+
+	"github.com/fishervec/fishervec/internal/compute/kernel"
+)
 
 // These maps follow Dalal and Triggs, "Histograms of Oriented Gradients for Human Detection", CVPR 2005, with fewer
 // orientations and one normalisation for the whole window in place of overlapping blocks.
@@ -17,7 +21,10 @@ import "math"
 // A cell sums its own samples, with no interpolation between cells. With s that sum, and m its mean over all cells
 // and maps, the cell's value is hogScale · min(0.6·√(s/(m + faintGradient)) − 0.5, 1), rounded towards zero.
 
-const orientations = 4
+const orientations = kernel.HOGOrientations
+
+// kernels is never changed. Every instruction set gives the same maps.
+var kernels = kernel.Best()
 
 const (
 	// Gradients that are this faint, summed over a cell, are taken for noise.
@@ -28,36 +35,19 @@ const (
 
 // mapGradients is a histogram of oriented gradients for each cell, against the mean of all cells.
 // It places the edges of an object that is too small to hold many patches.
-func mapGradients(maps []int8, lumas *samples) {
-	var sums [orientations * templateCells]float32
-	var total float32
-	for row := range TemplateGrid {
-		// Each orientation has 16 bits, so that one addition serves all four.
-		var columns [samplesAcross]uint64
-		for y := row * cellSamples; y < (row+1)*cellSamples; y++ {
-			above, here, below := &lumas[max(y-1, 0)], &lumas[y], &lumas[min(y+1, samplesAcross-1)]
-			left := here[0]
-			for x, luma := range here {
-				dx, dy := int64(here[min(x+1, samplesAcross-1)])-int64(left), int64(below[x])-int64(above[x])
-				// A gradient is a step along an axis plus one along a diagonal.
-				across, down := uint64(max(dx, -dx)), uint64(max(dy, -dy))
-				diagonal, leftward := min(across, down), uint64(dx^dy)>>63
-				columns[x] += across - diagonal | (down-diagonal)<<16 | diagonal<<32<<(16*leftward)
-				left = luma
-			}
-		}
-		for column := range TemplateGrid {
-			packed := cellSum(&columns, column)
-			for o, length := range [orientations]float32{1, 1, math.Sqrt2, math.Sqrt2} {
-				sum := length * float32(uint16(packed>>(16*o)))
-				sums[o*templateCells+row*TemplateGrid+column] = sum
-				total += sum
-			}
-		}
+func mapGradients(maps []int8, lumas *kernel.Lumas, sums *kernel.GradientSums) {
+	for y := 1; y <= samplesAcross; y++ {
+		lumas[y][0], lumas[y][samplesAcross+1] = lumas[y][1], lumas[y][samplesAcross]
 	}
-	inverseMean := 1 / (total/float32(len(sums)) + faintGradient)
-	for i, sum := range &sums {
+	lumas[0], lumas[samplesAcross+1] = lumas[1], lumas[samplesAcross]
+	kernels.SumGradients(sums, lumas)
+	var axes, diagonals int32
+	for cell := range templateCells {
+		axes, diagonals = axes+sums[0][cell]+sums[1][cell], diagonals+sums[2][cell]+sums[3][cell]
+	}
+	mean := (float64(axes) + math.Sqrt2*float64(diagonals)) / (orientations * templateCells)
+	for o, length := range [orientations]float32{1, 1, math.Sqrt2, math.Sqrt2} {
 		// A usual cell comes out near 0, and a strong edge is clipped.
-		maps[i] = int8(min(int32(hogScale*(0.6*float32(math.Sqrt(float64(sum*inverseMean)))-0.5)), hogScale))
+		kernels.RootCells(maps[o*templateCells:], sums[o][:], length, float32(1/(mean+faintGradient)), hogScale)
 	}
 }

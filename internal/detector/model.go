@@ -3,6 +3,7 @@ package detector
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/fishervec/fishervec/internal/detector/dense"
 	"github.com/fishervec/fishervec/internal/format/filemark"
@@ -14,7 +15,8 @@ import (
 type Model struct {
 	Architecture
 	Classes    []Class
-	Rescorer   *Model // nil without Rescoring; its classes have only a Classifier
+	Shared     *Locator // of all the classes; nil if each has its own, or there is no dense search
+	Rescorer   *Model   // nil without Rescoring; its classes have only a Classifier
 	Provenance Provenance
 }
 
@@ -27,20 +29,46 @@ type Provenance struct {
 
 // Class is what was learnt about one kind of object.
 type Class struct {
-	Name  string `json:"name"`
-	Sizes Sizes  `json:"sizes"`
+	Name string `json:"name"`
 	// The log-odds that a detection is right are Slope·margin + Offset.
 	Slope  float64 `json:"slope"`
 	Offset float64 `json:"offset"`
 	// Threshold is the score that gave the best F1 on held-out images, or 0 if none was chosen.
 	Threshold float64 `json:"threshold,omitempty"`
 
-	dense.Class             // what a pyramid and a dense search need
-	FirstStage  svm.Weights `json:"-"`
+	Span    dense.Span `json:"span,omitzero"` // what a pyramid and a dense search need
+	Locator            // with a shared one, only its Sizes, which the classifier needs too
 
-	Classifier svm.Weights   `json:"-"`
+	Classifier svm.Weights `json:"-"`
+	BlockMask  []bool      `json:"-"` // the blocks that pruning kept; nil keeps all
+}
+
+// Locator finds objects and fits boxes to them, without saying what they are.
+type Locator struct {
+	Sizes      Sizes         `json:"sizes"`
+	Survivors  float64       `json:"survivors,omitempty"` // the first stage's, for each megapixel of layers
+	FirstStage svm.Weights   `json:"-"`
 	Regressors []svm.Weights `json:"-"` // none, or one for each of a box's four Offsets
-	BlockMask  []bool        `json:"-"` // the blocks that pruning kept; nil keeps all
+}
+
+// Locators are the shared one, or else each class's.
+func (m *Model) Locators() (all []*Locator) {
+	if m.Shared != nil {
+		return []*Locator{m.Shared}
+	}
+	for i := range m.Classes {
+		all = append(all, &m.Classes[i].Locator)
+	}
+	return all
+}
+
+// AnyClass stands for all the classes in the shared locator's models. It keeps the blocks that any of them does.
+func (m *Model) AnyClass() Class {
+	all := Class{Locator: *m.Shared}
+	for b := 0; b < m.Blocks() && m.Classes[0].BlockMask != nil; b++ {
+		all.BlockMask = append(all.BlockMask, slices.ContainsFunc(m.Classes, func(c Class) bool { return c.Keeps(b) }))
+	}
+	return all
 }
 
 // EvenOdds is the score from which a detection is more likely right than wrong.

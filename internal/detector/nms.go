@@ -83,14 +83,19 @@ func (s Suppression) demote(classes [][]Candidate) {
 // none overlapping a better one by more than overlap.
 func NMS(ranked []Candidate, overlap float64, limit int) []Candidate {
 	var kept []Candidate
+	for _, i := range distinct(ranked, overlap, limit) {
+		kept = append(kept, ranked[i])
+	}
+	return kept
+}
+
+// distinct is the places of those that NMS keeps.
+func distinct(ranked []Candidate, overlap float64, limit int) (kept []int) {
 	var taken boxindex.Index
-	for _, c := range ranked {
-		if len(kept) == limit {
-			break
-		}
-		if !taken.Overlaps(c.Window, overlap) {
-			kept = append(kept, c)
-			taken.Add(c.Window)
+	for i := 0; i < len(ranked) && len(kept) < limit; i++ {
+		if !taken.Overlaps(ranked[i].Window, overlap) {
+			kept = append(kept, i)
+			taken.Add(ranked[i].Window)
 		}
 	}
 	return kept

@@ -2,7 +2,6 @@ package detector
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
@@ -24,20 +23,12 @@ func Rank(candidates []Candidate) {
 }
 
 func rankColumn(boxes []geom.Box, margins backend.Matrix, column int) []Candidate {
-	// Sorting integers that hold the margin and the index is several times quicker than sorting candidates.
-	keys := make([]uint64, len(boxes))
-	for i := range keys {
-		bits := math.Float32bits(margins.Row(i)[column])
-		if bits>>31 == 0 {
-			bits ^= math.MaxInt32
-		}
-		keys[i] = uint64(bits)<<32 | uint64(i)
+	values, ranked := make([]float32, len(boxes)), make([]Candidate, len(boxes))
+	for i := range values {
+		values[i] = margins.Row(i)[column]
 	}
-	slices.Sort(keys)
-	ranked := make([]Candidate, len(boxes))
-	for place, key := range keys {
-		i := int(uint32(key))
-		ranked[place] = Candidate{Window: boxes[i], Box: boxes[i], Margin: float64(margins.Row(i)[column])}
+	for place, i := range backend.Descending(values) {
+		ranked[place] = Candidate{Window: boxes[i], Box: boxes[i], Margin: float64(values[i])}
 	}
 	return ranked
 }

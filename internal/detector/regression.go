@@ -33,6 +33,12 @@ type Regression struct {
 	Least      int     `json:"least"`
 	LeastOfAll int     `json:"least_of_all"`
 
+	// With shared regressors, all classes have one quota, and the Least best windows are always moved and kept.
+	// Any other is moved no further once it is under MinMargin for every class,
+	// and is a candidate only of the classes for which it reaches CandidateMargin.
+	MinMargin       float64 `json:"min_margin,omitempty"`
+	CandidateMargin float64 `json:"candidate_margin,omitempty"`
+
 	// KeepRest leaves the other windows as candidates, so that a faint object is not lost in a crowd.
 	KeepRest bool `json:"keep_rest,omitempty"`
 }
@@ -83,12 +89,17 @@ type refinement struct {
 	area   float64 // that a class's may cover, beyond its least
 }
 
+// usual is a quota in a tile that has no crowd.
+func (r Regression) usual(t Tile) int {
+	if r.Megapixels == 0 {
+		return r.Windows
+	}
+	return int(float64(r.Windows) * max(1, t.Megapixels()/r.Megapixels))
+}
+
 func (s *Scene) refinement(searches []Search) refinement {
 	r := s.detector.model.Regression
-	usual, crowd := r.Windows, 0
-	if r.Megapixels > 0 {
-		usual = int(float64(usual) * max(1, s.Tile.Megapixels()/r.Megapixels))
-	}
+	usual, crowd := r.usual(s.Tile), 0
 	if len(searches) == 1 {
 		usual = max(usual, r.LoneClassWindows)
 	}
@@ -106,14 +117,14 @@ func (s *Scene) refinement(searches []Search) refinement {
 // regress moves each class's best windows, which searches hold ranked, and fills in the rest of them.
 func (s *Scene) regress(ctx context.Context, searches []Search) error {
 	d, r, budget := s.detector, s.detector.model.Regression, s.refinement(searches)
-	distinct := make([][]Candidate, len(searches))
+	apart := make([][]Candidate, len(searches))
 	d.device.Pool().For(len(searches), func(class int) {
 		if search, limit := &searches[class], budget.most[class]; len(d.refiners[class].rows) > 0 {
 			if r.KeepRest {
 				limit = len(search.Windows)
 			}
-			distinct[class] = NMS(search.Windows, r.Overlap, limit)
-			search.Moved = distinct[class][:min(budget.most[class], len(distinct[class]))]
+			apart[class] = NMS(search.Windows, r.Overlap, limit)
+			search.Moved = apart[class][:min(budget.most[class], len(apart[class]))]
 		}
 	})
 	minMargin := d.refinementMargin(searches, budget.shared)
@@ -125,7 +136,7 @@ func (s *Scene) regress(ctx context.Context, searches []Search) error {
 		boxes := worthRefining(search.Moved, budget.least, minMargin, budget.area)
 		search.Moved, search.Final, err = s.refine(boxes, class)
 		if r.KeepRest {
-			search.Final = append(search.Final, distinct[class][len(boxes):]...)
+			search.Final = append(search.Final, apart[class][len(boxes):]...)
 		}
 		Rank(search.Final)
 		return err

@@ -42,7 +42,7 @@ func (m *Model) NewRescorer() *Model {
 	}
 	rescorer := &Model{Architecture: Architecture{Head: m.Rescoring.Head}}
 	for _, c := range m.Classes {
-		class := Class{Name: c.Name, Sizes: c.Sizes, Classifier: rescorer.Shape().NewWeights()}
+		class := Class{Name: c.Name, Locator: Locator{Sizes: c.Sizes}, Classifier: rescorer.Shape().NewWeights()}
 		rescorer.Classes = append(rescorer.Classes, class)
 	}
 	return rescorer

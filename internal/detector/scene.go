@@ -17,13 +17,12 @@ type Scene struct {
 	Channels   []*feature.Scene
 	firstStage *dense.Search
 	detector   *Detector
-	templates  templateCache
+	keepsAll   bool // its windows are a caller's, who wants the score of each
 }
 
 // Scene quantises a tile.
 func (d *Detector) Scene(t Tile) (s *Scene, err error) {
 	s = &Scene{Tile: t, Pixels: t.Pixels(), detector: d}
-	s.templates.known = map[geom.Box]Template{}
 	if s.Channels, err = d.bank.Scenes(s.Pixels, t.Sampling(), feature.Assignment(d.model.MinPosterior)); err != nil {
 		return nil, err
 	}

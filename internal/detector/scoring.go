@@ -50,14 +50,15 @@ func (s *Scene) Margins(boxes []geom.Box) (backend.Matrix, error) {
 }
 
 // denseBatch windows share a thread and a buffer.
-const denseBatch = 16
+const denseBatch = 32
 
 func (s *Scene) score(boxes []geom.Box, models scorer) (backend.Matrix, error) {
 	total := backend.NewMatrix(len(boxes), len(models.rows))
 	s.detector.device.Pool().For(ceilDiv(len(boxes), denseBatch), func(batch int) {
 		var template []float32
+		maker := new(templateMaker)
 		for i := batch * denseBatch; i < min((batch+1)*denseBatch, len(boxes)); i++ {
-			template = s.Template(boxes[i]).AppendTo(template[:0], 1)
+			template = s.template(maker, boxes[i]).AppendTo(template[:0], 1)
 			s.scoreDense(boxes[i], template, models, total.Row(i))
 		}
 	})

@@ -48,14 +48,14 @@ const denseFeatures = 5
 
 // DenseFeatures are the numbers that follow a window's blocks: 1 for the bias,
 // then how far its size and aspect are from the class's, and the squares of those.
-func (c *Class) DenseFeatures(h *Head, window Shape) []float32 {
+func (l *Locator) DenseFeatures(h *Head, window Shape) []float32 {
 	features := make([]float32, denseFeatures)
 	features[0] = 1
 	if h.SizeFeatures == 0 {
 		return features
 	}
 	for i, v := range sizeAndAspect(window) {
-		z := min(max((v-c.Sizes.Mean[i])/c.Sizes.Deviation[i], -3), 3)
+		z := min(max((v-l.Sizes.Mean[i])/l.Sizes.Deviation[i], -3), 3)
 		features[1+i], features[3+i] = float32(h.SizeFeatures*z), float32(h.SizeFeatures*(z*z-1)/2)
 	}
 	return features

@@ -85,9 +85,9 @@ func (denseSource) candidates(s *Scene, _ []geom.Box) ([]geom.Box, error) {
 
 func (d *Detector) loadFirstStage() (err error) {
 	m := d.model
-	weights := backend.Matrix{Rows: len(m.Classes), Cols: m.FirstStageShape().Blocks * backend.VoteDims}
-	for _, class := range m.Classes {
-		weights.Data = append(weights.Data, class.FirstStage.Blocks...)
+	weights := backend.Matrix{Rows: len(m.Locators()), Cols: m.FirstStageShape().Blocks * backend.VoteDims}
+	for _, l := range m.Locators() {
+		weights.Data = append(weights.Data, l.FirstStage.Blocks...)
 	}
 	if d.firstStage, err = d.bank.Vocabularies[m.firstStageChannel()].DenseScorer(weights); err == nil {
 		d.loaded = append(d.loaded, d.firstStage)
@@ -101,18 +101,20 @@ func (s *Scene) FirstStage() *dense.Search {
 	if s.firstStage != nil || !m.Dense.Used() {
 		return s.firstStage
 	}
-	classes := make([]dense.Class, len(m.Classes))
+	locators := m.Locators()
+	targets := make([]dense.Target, len(locators))
 	for i, c := range m.Classes {
-		classes[i] = dense.Class{Span: s.Tile.Photo.span(c.Span), Survivors: c.Survivors}
+		t := &targets[min(i, len(targets)-1)]
+		t.Spans, t.Survivors = append(t.Spans, s.Tile.Photo.span(c.Span)), locators[min(i, len(targets)-1)].Survivors
 	}
-	bias := func(class int, window geom.Box) (sum float32) {
-		c := &m.Classes[class]
-		for f, v := range c.DenseFeatures(&m.Head, s.Tile.Photo.Nominal(window)) {
-			sum += v * c.FirstStage.Dense[f]
+	bias := func(target int, window geom.Box) (sum float32) {
+		l := locators[target]
+		for f, v := range l.DenseFeatures(&m.Head, s.Tile.Photo.Nominal(window)) {
+			sum += v * l.FirstStage.Dense[f]
 		}
 		return sum
 	}
-	s.firstStage = m.Dense.Lay(s.Tile, s.Channels[m.firstStageChannel()], m.Padding, classes, bias)
+	s.firstStage = m.Dense.Lay(s.Tile, s.Channels[m.firstStageChannel()], m.Padding, targets, bias)
 	return s.firstStage
 }
 

@@ -1,11 +1,12 @@
 package detector
 
 import (
+	"encoding/binary"
 	"image"
 	"math"
 	"slices"
-	"sync"
 
+	"github.com/fishervec/fishervec/internal/compute/kernel"
 	"github.com/fishervec/fishervec/internal/geom"
 )
 
@@ -16,7 +17,7 @@ const ForegroundHOG = "foreground-hog"
 // A template's geometry.
 const (
 	TemplatePadding = 0.25 // the surroundings on each side, as a share of the window
-	TemplateGrid    = 12
+	TemplateGrid    = kernel.HOGCells
 	templateCells   = TemplateGrid * TemplateGrid
 	cellSamples     = 2 // along each side of a cell
 	samplesAcross   = TemplateGrid * cellSamples
@@ -47,37 +48,29 @@ func (t Template) AppendTo(features []float32, scale float32) []float32 {
 	return features[:len(features)+len(t)]
 }
 
-// templateCache holds a scene's first mostTemplates, since the best windows are scored again for regression.
-type templateCache struct {
-	sync.Mutex
-	known map[geom.Box]Template
-}
+// Template takes a window of the photo.
+func (s *Scene) Template(window geom.Box) Template { return s.template(new(templateMaker), window) }
 
-const mostTemplates = 4096
-
-// Template takes a window of the photo. The result must not be changed.
-func (s *Scene) Template(window geom.Box) Template {
+// template is good until the maker's next.
+func (s *Scene) template(maker *templateMaker, window geom.Box) Template {
 	if s.detector.model.Template == "" {
 		return nil
 	}
-	s.templates.Lock()
-	t := s.templates.known[window]
-	s.templates.Unlock()
-	if t == nil {
-		t = newTemplate(s.Pixels, s.Tile.toPixels(window))
-		s.templates.Lock()
-		defer s.templates.Unlock()
-		if len(s.templates.known) < mostTemplates {
-			s.templates.known[window] = t
-		}
-	}
-	return t
+	return maker.of(s.Pixels, s.Tile.toPixels(window))
 }
 
 // samples are a number for each of some evenly spaced pixels, by row and column.
 type samples [samplesAcross][samplesAcross]uint16
 
-func newTemplate(pixels *image.RGBA, window geom.Box) Template {
+// templateMaker is the memory for making one template at a time.
+type templateMaker struct {
+	lumas    kernel.Lumas
+	sums     kernel.GradientSums
+	colours  samples
+	template [templateLength]int8
+}
+
+func (m *templateMaker) of(pixels *image.RGBA, window geom.Box) Template {
 	window = Pad(window, TemplatePadding)
 	var columns, rows [samplesAcross]int // offsets into Pix; past an edge, that of the edge
 	for i := range samplesAcross {
@@ -85,22 +78,16 @@ func newTemplate(pixels *image.RGBA, window geom.Box) Template {
 		columns[i] = 4 * min(max(int(window.X0+along*window.Width()), 0), pixels.Rect.Dx()-1)
 		rows[i] = pixels.Stride * min(max(int(window.Y0+along*window.Height()), 0), pixels.Rect.Dy()-1)
 	}
-	var lumas, colours samples
 	for y, row := range &rows {
+		line, lumas, colours := pixels.Pix[row:], &m.lumas[y+1], &m.colours[y]
 		for x, column := range &columns {
-			p := pixels.Pix[row+column : row+column+3 : row+column+3]
-			red, green, blue := uint16(p[0]), uint16(p[1]), uint16(p[2])
+			p := binary.LittleEndian.Uint32(line[column:])
+			red, green, blue := uint(uint8(p)), uint(uint8(p>>8)), uint(uint8(p>>16))
 			luma := (red + 2*green + blue) / 4
-			lumas[y][x], colours[y][x] = luma, colourBin(luma, red, green, blue)
+			lumas[x+1], colours[x] = int16(luma), colourBin(luma, red, green, blue)
 		}
 	}
-	t := make(Template, templateLength)
-	mapForeground(t[:templateCells], &colours)
-	mapGradients(t[templateCells:], &lumas)
-	return t
-}
-
-// cellSum finishes a cell's sum from those of its columns of samples.
-func cellSum[T float32 | uint64](columns *[samplesAcross]T, cell int) T {
-	return columns[cellSamples*cell] + columns[cellSamples*cell+1]
+	mapForeground(m.template[:templateCells], &m.colours)
+	mapGradients(m.template[templateCells:], &m.lumas, &m.sums)
+	return m.template[:]
 }

@@ -29,7 +29,7 @@ func TestForegroundOutlinesAnObjectOfAnyColour(t *testing.T) {
 		// By hand: 127 · (inside − outside) / (inside + outside + 0.004), of each colour's shares.
 		for object, want := range map[image.Rectangle][2]int8{window: {-126, 126}, left: {-42, 125}} {
 			pixels := painted(colours[0], colours[1], object)
-			for i, got := range newTemplate(pixels, geom.BoxOf(window))[:templateCells] {
+			for i, got := range new(templateMaker).of(pixels, geom.BoxOf(window))[:templateCells] {
 				if image.Pt(24+i%TemplateGrid*12, 12+i/TemplateGrid*6).In(object) {
 					require.Equal(t, want[1], got, "cell %d of %v", i, colours)
 				} else {
@@ -55,7 +55,7 @@ func TestHOGGivesARampToItsOrientation(t *testing.T) {
 				pixels.Set(x, y, color.Gray{uint8(128 + ramp.across*(x-12) + ramp.down*(y-12))})
 			}
 		}
-		maps := newTemplate(pixels, geom.Box{X0: 4, Y0: 4, X1: 20, Y1: 20})[templateCells:]
+		maps := new(templateMaker).of(pixels, geom.Box{X0: 4, Y0: 4, X1: 20, Y1: 20})[templateCells:]
 		want := slices.Repeat(Template{noGradient}, orientations)
 		want[o] = ramp.want
 		for other := range orientations {
@@ -70,13 +70,13 @@ func TestTemplateOfOneColourIsBlankWhereverTheWindowLies(t *testing.T) {
 		{X1: 200, Y1: 100}, {X0: 199, Y0: 99, X1: 200, Y1: 100}, {X0: -500, Y0: 300, X1: -400, Y1: 900},
 	} {
 		require.Equal(t, slices.Concat(make(Template, templateCells),
-			slices.Repeat(Template{noGradient}, orientations*templateCells)), newTemplate(pixels, window))
+			slices.Repeat(Template{noGradient}, orientations*templateCells)), new(templateMaker).of(pixels, window))
 	}
 }
 
 func BenchmarkTemplate(b *testing.B) {
 	pixels := painted(color.Black, color.White, image.Rect(60, 30, 120, 70))
 	for b.Loop() {
-		newTemplate(pixels, geom.Box{X0: 48, Y0: 24, X1: 144, Y1: 72})
+		new(templateMaker).of(pixels, geom.Box{X0: 48, Y0: 24, X1: 144, Y1: 72})
 	}
 }

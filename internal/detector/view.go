@@ -12,7 +12,6 @@ import (
 // View is a way to look at a training photo. The zero value is the photo itself.
 type View struct {
 	Zoom     float64 // the logarithm of how much larger it, and so its objects, become
-	Stretch  float64 // added to that for widths, and taken from it for heights
 	Mirrored bool
 	Turns    int // clockwise quarters, after mirroring
 }
@@ -20,9 +19,9 @@ type View struct {
 // mirror is EXIF's orientation for left and right exchanged.
 const mirror raster.Orientation = 2
 
-// Resize zooms and stretches a size, and scales it by a further factor.
+// Resize zooms a size, and scales it by a further factor.
 func (v View) Resize(size image.Point, by float64) image.Point {
-	return image.Pt(scaled(size, by*math.Exp(v.Zoom+v.Stretch)).X, scaled(size, by*math.Exp(v.Zoom-v.Stretch)).Y)
+	return scaled(size, by*math.Exp(v.Zoom))
 }
 
 // turn mirrors and turns pixels.

@@ -17,7 +17,7 @@ func TestALargeViewHasThePixelsOfATurnedCopy(t *testing.T) {
 	p, err := NewPhoto(img, asIs(), 0)
 	require.NoError(t, err)
 	for i := range 8 {
-		v := View{Zoom: 0.1, Stretch: 0.05, Mirrored: i%2 == 1, Turns: i / 2}
+		v := View{Zoom: 0.1, Mirrored: i%2 == 1, Turns: i / 2}
 		size := v.Resize(p.Size, 1)
 		require.Greater(t, size.X*size.Y, largeView)
 		want := v.turn(raster.Resample(img, size, image.Rectangle{Max: size}))

@@ -14,9 +14,7 @@ import (
 type Learning struct {
 	PCADims int // 0 for no PCA
 	Whiten  bool
-	// Invariance, unless nil, is an orthogonal projection of rows. The PCA keeps to the axes that it leaves unchanged.
-	Invariance func(backend.Matrix) backend.Matrix
-	Mixture    gmm.Options
+	Mixture gmm.Options
 }
 
 // Learn fits a codebook to a sample of descriptors.
@@ -26,7 +24,7 @@ func (d *Device) Learn(ctx context.Context, samples backend.Matrix, l Learning) 
 			l.Mixture.Components, samples.Rows)
 	}
 	if l.PCADims > 0 {
-		p, err := d.fitProjection(ctx, samples, l)
+		p, err := pca.Fit(ctx, samples, l.PCADims, l.Whiten, d.pool)
 		if err != nil {
 			return c, err
 		}
@@ -49,15 +47,6 @@ func (b *Bank) Learn(ctx context.Context, channel int, samples backend.Matrix, l
 		err = b.loadCodebook(channel)
 	}
 	return err
-}
-
-func (d *Device) fitProjection(ctx context.Context, samples backend.Matrix, l Learning) (backend.Projection, error) {
-	if l.Invariance == nil {
-		return pca.Fit(ctx, samples, l.PCADims, l.Whiten, d.pool)
-	}
-	p, err := pca.Fit(ctx, l.Invariance(samples), l.PCADims, l.Whiten, d.pool)
-	p.Basis = l.Invariance(p.Basis) // An axis along which no sample varies could point anywhere.
-	return p, err
 }
 
 // sampleLoader guards each step of EM apart, as progress callbacks run between them and may call anything.

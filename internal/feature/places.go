@@ -44,7 +44,7 @@ func (p places) Centres() []backend.Point { return p.layout.AppendCentres(slices
 func (p places) Sides() []float32 {
 	sides := slices.Repeat([]float32{p.side}, len(p.centres))
 	for _, level := range p.layout.Levels {
-		for range len(level.Xs) * len(level.Ys) {
+		for range level.Across() * len(level.Ys) {
 			sides = append(sides, level.Side)
 		}
 	}

@@ -48,7 +48,7 @@ func sceneCalls(x, y, out []float32) []call {
 		{"Gradients", "496 pixels", func(k *kernel.Table) { k.Gradients(out[:width], out[width:], x, x[width:], y, 0.5) }},
 		{"Spread", "496 pixels", func(k *kernel.Table) { k.Spread(out[:width/3*backend.Orientations], x, y) }},
 		{"Blend", "5 rows of 496", func(k *kernel.Table) { k.Blend(out[:width], x, width, y[:5]) }},
-		{"Describe", "4 patches", func(k *kernel.Table) { k.Describe(out[:patches*sift], x, width, y, true) }},
+		{"Describe", "4 patches", func(k *kernel.Table) { k.Describe(out[:patches*sift], x, width, 8, y, true) }},
 		{"Standardize", "16 × 32", func(k *kernel.Table) { k.Standardize(out, x, rows, y[:dims], y) }},
 		{"Project", "4 patches, 128 to 32", func(k *kernel.Table) {
 			for j := 0; j < dims; j += k.Panel {

@@ -56,7 +56,7 @@ func (in inputs) projection(dims int) backend.Projection {
 func (in inputs) image() backend.Image {
 	return backend.Image{
 		Width: in.width, Height: in.height, Pix: in.vector(in.width*in.height, 0.5, 0.25),
-		Sampling: backend.Sampling{Scales: 15, Factor: 1.2},
+		Sampling: backend.Sampling{Scales: 15, Factor: 1.2, Staggered: true}, // the mosaic has whole rows
 	}
 }
 

@@ -61,6 +61,38 @@ func (g *generator) addVotes() {
 	finish()
 }
 
+// sumRow runs along eight bins with a lane for each of eight cells, and transposes those sums into the cells' planes.
+func (g *generator) sumRow() {
+	g.function("sumRow", "(tables, votes []int32, plane, pitch int)",
+		"for column := range pitch {",
+		"\tfor c := range 16 { run[c] += votes[16*column+c]; tables[c*plane+pitch+column] = tables[c*plane+column] + run[c] }",
+		"}")
+	plane, pitch := inBytes(integer("plane")), inBytes(integer("pitch"))
+	tables := pointer("tables")
+	for half := range votesABin / ymmLanes {
+		votes, run := slice("votes").Offset(half*ymmBytes), x86.YMM()
+		x86.VPXOR(run, run, run)
+		g.sweep(pitch, 1, func(offset reg.Register) {
+			var v [ymmLanes]reg.VecVirtual
+			last := run
+			for i := range v {
+				v[i] = apply(x86.VPADDD, last, votes.Offset(4*votesABin*i))
+				last = v[i]
+			}
+			x86.VMOVUPS(last, run)
+			table := clone(tables)
+			x86.ADDQ(offset, table)
+			for _, sums := range transposeLines(v[:]) {
+				x86.VMOVUPS(apply(x86.VPADDD, sums, at(table, 0)), plus(table, pitch))
+				x86.ADDQ(plane, table)
+			}
+			advance(votes.Base, 4*votesABin*ymmLanes)
+		})
+		x86.LEAQ(operand.Mem{Base: tables, Index: plane, Scale: ymmLanes}, tables)
+	}
+	finish()
+}
+
 // boxSum leaves as floats in v the sums of the boxes whose top left corners start at top.
 func boxSum(v op, top, right, down, diagonal reg.Register) {
 	x86.VMOVUPS(plus(top, diagonal), v)

@@ -134,14 +134,14 @@ func (g *generator) spread() {
 }
 
 func (g *generator) describe() {
-	g.function("describe", "(dst, bins []float32, stride int, weights []float32, root bool)",
+	g.function("describe", "(dst, bins []float32, stride, step int, weights []float32, root bool)",
 		"for each d of 128 in dst {",
-		"\td[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[8:]",
+		"\td[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[step:]",
 		"\tif ‖d‖ < MinContrast { d = 0; continue }",
 		"\td = min(d, SIFTClamp*(‖d‖+epsilon)); if root { d = √d }; d /= ‖d‖",
 		"}")
 	dst, dstEnd, bins, weights := pointer("dst"), end("dst"), pointer("bins"), pointer("weights")
-	row, root := fourRows(inBytes(integer("stride"))), integer("root")
+	row, step, root := fourRows(inBytes(integer("stride"))), inBytes(integer("step")), integer("root")
 	vectors := siftDims / g.lanes
 	const sums, scratch, factor, keep, value = 0, 2, 3, 4, 5
 	// AVX-512 holds a descriptor in registers, and AVX2 where it will end up.
@@ -193,7 +193,7 @@ func (g *generator) describe() {
 				x86.VMULPS(held(i), g.v(factor), g.v(value))
 				x86.VMOVUPS(g.v(value), at(dst, g.bytes(i)))
 			}
-			advance(bins, 32)
+			x86.ADDQ(step, bins)
 			advance(dst, 4*siftDims)
 		})
 		finish()

@@ -37,6 +37,8 @@ type Sampling struct {
 	Scales int     // the most levels; those too small for a patch are left out
 	Factor float64 // each level is this many times smaller than the last
 	Root   bool    // RootSIFT: divide by the sum, then take square roots
+	// Staggered keeps half of the patches, like the squares of one colour on a chessboard.
+	Staggered bool
 
 	// Layers, unless 0, repeats the pyramid on that many copies of the image, each
 	// LayerFactor times smaller than the last. Their patches lie one under the
@@ -53,7 +55,22 @@ type Level struct {
 	Xs, Ys        []float32 // centres of its columns and rows of patches, in its layer
 	Side          float32   // of a patch, in its layer
 	First         int       // index of its first patch; the rest follow row by row
+	Staggered     bool      // even rows have only even columns, and odd rows odd ones
 }
+
+// Across is the number of patches in each row.
+func (l *Level) Across() int { return len(l.Xs) / l.Step() }
+
+// Step is the columns from one patch of a row to the next.
+func (l *Level) Step() int {
+	if l.Staggered {
+		return 2
+	}
+	return 1
+}
+
+// Column is that of a row's patch.
+func (l *Level) Column(row, patch int) int { return patch*l.Step() + row%l.Step() }
 
 // Layer is a copy of the image in the plane of the patches, with its left edge at 0.
 type Layer struct {
@@ -78,10 +95,13 @@ func (s Sampling) Layout(width, height int) Layout {
 			if min(w, h) < patchSpan {
 				break
 			}
-			level := Level{Width: w, Height: h, Xs: centres(w, layer.Width, 0), Ys: centres(h, layer.Height, layer.Top), First: l.Patches}
-			level.Side = BinSize * BinsASide * float32(layer.Width) / float32(w)
+			level := Level{
+				Width: w, Height: h, Xs: centres(w, layer.Width, 0), Ys: centres(h, layer.Height, layer.Top),
+				Side: BinSize * BinsASide * float32(layer.Width) / float32(w), First: l.Patches,
+			}
+			level.Staggered = s.Staggered && len(level.Xs) > 1
 			l.Levels = append(l.Levels, level)
-			l.Patches += len(level.Xs) * len(level.Ys)
+			l.Patches += level.Across() * len(level.Ys)
 		}
 	}
 	return l
@@ -120,20 +140,22 @@ func (l Layout) Centres() []Point { return l.AppendCentres(nil) }
 func (l Layout) AppendCentres(points []Point) []Point {
 	points = slices.Grow(points, l.Patches)
 	for _, level := range l.Levels {
-		for _, y := range level.Ys {
-			for _, x := range level.Xs {
-				points = append(points, Point{x, y})
+		across, step := level.Across(), level.Step()
+		for row, y := range level.Ys {
+			xs := level.Xs[level.Column(row, 0):]
+			for i := range across {
+				points = append(points, Point{xs[i*step], y})
 			}
 		}
 	}
 	return points
 }
 
-// Locate finds a patch in its level.
-func (l Layout) Locate(patch int) (level, row, column int) {
+// Locate finds a patch's level, its row, and its place in that.
+func (l Layout) Locate(patch int) (level, row, place int) {
 	level = sort.Search(len(l.Levels), func(i int) bool { return l.Levels[i].First > patch }) - 1
-	index, columns := patch-l.Levels[level].First, len(l.Levels[level].Xs)
-	return level, index / columns, index % columns
+	index, across := patch-l.Levels[level].First, l.Levels[level].Across()
+	return level, index / across, index % across
 }
 
 // BinWeights stand in for SIFT's Gaussian window (σ of two bins): each is the

@@ -19,6 +19,7 @@ func testDescribe(t *testing.T, dev backend.Device) {
 		newImage(12, 140, backend.Sampling{Scales: 1, Factor: 1.2, Root: true}),
 		newImage(83, 62, backend.Sampling{Scales: 15, Factor: 1.2}),
 		newImage(64, 75, backend.Sampling{Scales: 4, Factor: 2.5, Root: true}),
+		newImage(58, 41, backend.Sampling{Scales: 6, Factor: 1.3, Root: true, Staggered: true}),
 	} {
 		t.Run(fmt.Sprintf("%dx%d", img.Width, img.Height), func(t *testing.T) {
 			want, contrast := describe(img)

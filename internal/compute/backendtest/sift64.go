@@ -24,8 +24,8 @@ func describe(img backend.Image) (descriptors [][]float64, contrast []float64) {
 	for _, level := range img.Layout(img.Width, img.Height).Levels {
 		oriented := orient(shrink(img, level.Width, level.Height))
 		for row := range level.Ys {
-			for column := range level.Xs {
-				d := gather(oriented, column, row)
+			for patch := range level.Across() {
+				d := gather(oriented, level.Column(row, patch), row)
 				contrast = append(contrast, length(d))
 				descriptors = append(descriptors, finish(d, img.Root))
 			}

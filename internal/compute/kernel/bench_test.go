@@ -49,7 +49,7 @@ func BenchmarkKernel(b *testing.B) {
 		{"blend", 2 * 5 * width, func(k *Table) { k.Blend(spare[:width], in, width, in[:5]) }},
 		{"gradients", 0, func(k *Table) { k.Gradients(spare[:width], spare[width:], in, in[width:], in[2*width:], 0.5) }},
 		{"spread", 0, func(k *Table) { k.Spread(spare[:width/3*backend.Orientations], in, in[width:]) }},
-		{"describe", 0, func(k *Table) { k.Describe(spare[:tileRows*sift], in, 1336, out, false) }},
+		{"describe", 0, func(k *Table) { k.Describe(spare[:tileRows*sift], in, 1336, 8, out, false) }},
 		{"standardize", 2 * tileRows * dims, func(k *Table) { k.Standardize(spare, in, rows[:tileRows], out[:dims], ones) }},
 		{"project", 2 * tileRows * sift * dims, func(k *Table) {
 			for j := 0; j < dims; j += k.Panel {

@@ -32,6 +32,19 @@ func addVotes(table, bins []int32, votes []float32) {
 	}
 }
 
+// sumRow makes the second row of summed-area tables, a plane for each cell, from their first rows and a row of votes by
+// bin and cell. It may read and write up to a vector of bins further.
+func sumRow(tables, votes []int32, plane, pitch int) {
+	for c := range votesABin {
+		above, sums := tables[c*plane:][:pitch], tables[c*plane+pitch:][:pitch]
+		var run int32
+		for column := range sums {
+			run += votes[column*votesABin+c]
+			sums[column] = above[column] + run
+		}
+	}
+}
+
 // boxSum is what a summed-area table holds in the box from at that is right bins wide and down elements tall.
 func boxSum(table []int32, at, right, down int) float32 {
 	return float32(table[at+down+right] - table[at+down] - table[at+right] + table[at])

@@ -427,20 +427,22 @@ DATA splat40000000<>+16(SB)/8, $0x4000000040000000
 DATA splat40000000<>+24(SB)/8, $0x4000000040000000
 GLOBL splat40000000<>(SB), RODATA|NOPTR, $32
 
-// func describeAVX2(dst []float32, bins []float32, stride int, weights []float32, root bool)
+// func describeAVX2(dst []float32, bins []float32, stride int, step int, weights []float32, root bool)
 // Requires: AVX, AVX2, FMA3
-TEXT ·describeAVX2(SB), NOSPLIT, $0-81
+TEXT ·describeAVX2(SB), NOSPLIT, $0-89
 	MOVQ    dst_base+0(FP), AX
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    dst_len+8(FP), DX
 	LEAQ    (CX)(DX*4), CX
 	MOVQ    bins_base+24(FP), DX
-	MOVQ    weights_base+56(FP), BX
+	MOVQ    weights_base+64(FP), BX
 	MOVQ    stride+48(FP), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
-	MOVBQZX root+80(FP), R8
-	TESTQ   R8, R8
+	MOVQ    step+56(FP), R8
+	SHLQ    $0x02, R8
+	MOVBQZX root+88(FP), R9
+	TESTQ   R9, R9
 	JZ      skip1
 
 loop2:
@@ -632,7 +634,7 @@ loop2:
 	VMOVUPS      Y5, 448(AX)
 	VMULPS       480(AX), Y3, Y5
 	VMOVUPS      Y5, 480(AX)
-	ADDQ         $0x00000020, DX
+	ADDQ         R8, DX
 	ADDQ         $0x00000200, AX
 	CMPQ         AX, CX
 	JLT          loop2
@@ -813,7 +815,7 @@ loop3:
 	VMOVUPS      Y5, 448(AX)
 	VMULPS       480(AX), Y3, Y5
 	VMOVUPS      Y5, 480(AX)
-	ADDQ         $0x00000020, DX
+	ADDQ         R8, DX
 	ADDQ         $0x00000200, AX
 	CMPQ         AX, CX
 	JLT          loop3
@@ -3063,6 +3065,94 @@ DATA splat00000007<>+16(SB)/8, $0x0000000700000007
 DATA splat00000007<>+24(SB)/8, $0x0000000700000007
 GLOBL splat00000007<>(SB), RODATA|NOPTR, $32
 
+// func dotQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int) float32
+// Requires: AVX, AVX2, FMA3, MMX+, SSE
+TEXT ·dotQuantizedAVX2(SB), NOSPLIT, $0-108
+	VXORPS Y2, Y2, Y2
+	MOVQ   w_base+0(FP), AX
+	MOVQ   values_base+72(FP), CX
+	MOVQ   blocks_base+24(FP), DX
+	MOVQ   scales_base+48(FP), BX
+	MOVQ   width+96(FP), SI
+	XORL   DI, DI
+	MOVQ   blocks_len+32(FP), R8
+
+loop1:
+	MOVL         (DX)(DI*4), R9
+	XORL         R10, R10
+	IMULQ        SI, R9
+	LEAQ         (AX)(R9*4), R9
+	VBROADCASTSS (BX)(DI*4), Y0
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+
+loop2:
+	PREFETCHT0  1024(CX)(R10*1)
+	VPMOVSXBD   (CX)(R10*1), Y1
+	VCVTDQ2PS   Y1, Y1
+	VFMADD231PS (R9)(R10*4), Y1, Y3
+	VPMOVSXBD   8(CX)(R10*1), Y1
+	VCVTDQ2PS   Y1, Y1
+	VFMADD231PS 32(R9)(R10*4), Y1, Y4
+	ADDQ        $0x00000010, R10
+	CMPQ        R10, SI
+	JLT         loop2
+	VADDPS      Y3, Y4, Y3
+	VFMADD231PS Y0, Y3, Y2
+	ADDQ        SI, CX
+	INCQ        DI
+	CMPQ        DI, R8
+	JLT         loop1
+	VPERM2F128  $0x01, Y2, Y2, Y0
+	VADDPS      Y0, Y2, Y2
+	VPERMILPS   $0x4e, Y2, Y0
+	VADDPS      Y0, Y2, Y2
+	VPERMILPS   $0xb1, Y2, Y0
+	VADDPS      Y0, Y2, Y2
+	VZEROUPPER
+	MOVSS       X2, ret+104(FP)
+	RET
+
+// func axpyQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int, a float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·axpyQuantizedAVX2(SB), NOSPLIT, $0-108
+	VBROADCASTSS a+104(FP), Y2
+	MOVQ         w_base+0(FP), AX
+	MOVQ         values_base+72(FP), CX
+	MOVQ         blocks_base+24(FP), DX
+	MOVQ         scales_base+48(FP), BX
+	MOVQ         width+96(FP), SI
+	XORL         DI, DI
+	MOVQ         blocks_len+32(FP), R8
+
+loop1:
+	MOVL         (DX)(DI*4), R9
+	XORL         R10, R10
+	IMULQ        SI, R9
+	LEAQ         (AX)(R9*4), R9
+	VBROADCASTSS (BX)(DI*4), Y0
+	VMULPS       Y2, Y0, Y0
+
+loop2:
+	PREFETCHT0  1024(CX)(R10*1)
+	VPMOVSXBD   (CX)(R10*1), Y1
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS (R9)(R10*4), Y0, Y1
+	VMOVUPS     Y1, (R9)(R10*4)
+	VPMOVSXBD   8(CX)(R10*1), Y1
+	VCVTDQ2PS   Y1, Y1
+	VFMADD213PS 32(R9)(R10*4), Y0, Y1
+	VMOVUPS     Y1, 32(R9)(R10*4)
+	ADDQ        $0x00000010, R10
+	CMPQ        R10, SI
+	JLT         loop2
+	ADDQ        SI, CX
+	INCQ        DI
+	CMPQ        DI, R8
+	JLT         loop1
+	VZEROUPPER
+	RET
+
 // func multiplyFloatsAVX2(dst [][32]float32, x [][32]float32, ranges *struct{Step [32]float32; Low [32]float32}, weights [][8]float32, terms []struct{Scale float32; Sum float32; Bias float32}, add bool)
 // Requires: AVX, FMA3, MMX+
 TEXT ·multiplyFloatsAVX2(SB), NOSPLIT, $0-105
@@ -5053,52 +5143,6 @@ next:
 	VZEROUPPER
 	RET
 
-// func dotQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int) float32
-// Requires: AVX, AVX2, FMA3, MMX+, SSE
-TEXT ·dotQuantizedAVX2(SB), NOSPLIT, $0-108
-	VXORPS Y0, Y0, Y0
-	MOVQ   w_base+0(FP), AX
-	MOVQ   values_base+72(FP), CX
-	MOVQ   blocks_base+24(FP), DX
-	MOVQ   scales_base+48(FP), BX
-	MOVQ   blocks_len+32(FP), SI
-	MOVQ   width+96(FP), DI
-
-block:
-	MOVLQSX      (DX), R8
-	IMULQ        DI, R8
-	LEAQ         (AX)(R8*4), R8
-	VBROADCASTSS (BX), Y3
-	VXORPS       Y1, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	XORQ         R9, R9
-
-column:
-	PREFETCHT0   1024(CX)(R9*1)
-	VPMOVSXBD    (CX)(R9*1), Y4
-	VCVTDQ2PS    Y4, Y4
-	VFMADD231PS  (R8)(R9*4), Y4, Y1
-	VPMOVSXBD    8(CX)(R9*1), Y4
-	VCVTDQ2PS    Y4, Y4
-	VFMADD231PS  32(R8)(R9*4), Y4, Y2
-	ADDQ         $0x10, R9
-	CMPQ         R9, DI
-	JLT          column
-	VADDPS       Y1, Y2, Y1
-	VFMADD231PS  Y3, Y1, Y0
-	ADDQ         DI, CX
-	ADDQ         $0x04, DX
-	ADDQ         $0x04, BX
-	DECQ         SI
-	JNZ          block
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       X0, X1, X1
-	VHADDPS      X1, X1, X1
-	VHADDPS      X1, X1, X1
-	VZEROUPPER
-	MOVSS        X1, ret+104(FP)
-	RET
-
 // func squareQuantizedAVX2(values []int8) int32
 // Requires: AVX, AVX2
 TEXT ·squareQuantizedAVX2(SB), NOSPLIT, $0-28
@@ -5122,47 +5166,6 @@ loop1:
 	VPADDD     Y1, Y0, Y0
 	VMOVD      X0, AX
 	MOVL       AX, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func axpyQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int, a float32)
-// Requires: AVX, AVX2, FMA3, MMX+, SSE
-TEXT ·axpyQuantizedAVX2(SB), NOSPLIT, $0-108
-	MOVSS        a+104(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVQ         w_base+0(FP), AX
-	MOVQ         values_base+72(FP), CX
-	MOVQ         blocks_base+24(FP), DX
-	MOVQ         scales_base+48(FP), BX
-	MOVQ         blocks_len+32(FP), SI
-	MOVQ         width+96(FP), DI
-
-block:
-	MOVLQSX      (DX), R8
-	IMULQ        DI, R8
-	LEAQ         (AX)(R8*4), R8
-	VBROADCASTSS (BX), Y1
-	VMULPS       Y0, Y1, Y1
-	XORQ         R9, R9
-
-column:
-	PREFETCHT0  1024(CX)(R9*1)
-	VPMOVSXBD   (CX)(R9*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VFMADD213PS (R8)(R9*4), Y1, Y2
-	VMOVUPS     Y2, (R8)(R9*4)
-	VPMOVSXBD   8(CX)(R9*1), Y2
-	VCVTDQ2PS   Y2, Y2
-	VFMADD213PS 32(R8)(R9*4), Y1, Y2
-	VMOVUPS     Y2, 32(R8)(R9*4)
-	ADDQ        $0x10, R9
-	CMPQ        R9, DI
-	JLT         column
-	ADDQ        DI, CX
-	ADDQ        $0x04, DX
-	ADDQ        $0x04, BX
-	DECQ        SI
-	JNZ         block
 	VZEROUPPER
 	RET
 
@@ -5643,6 +5646,284 @@ loop:
 	ADDQ           $0x00000028, CX
 	SUBQ           $0x00000002, DI
 	JGT            loop
+	VZEROUPPER
+	RET
+
+// func sumRowAVX2(tables []int32, votes []int32, plane int, pitch int)
+// Requires: AVX, AVX2
+TEXT ·sumRowAVX2(SB), NOSPLIT, $0-64
+	MOVQ  plane+48(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  pitch+56(FP), CX
+	SHLQ  $0x02, CX
+	MOVQ  tables_base+0(FP), DX
+	MOVQ  votes_base+24(FP), BX
+	VPXOR Y0, Y0, Y0
+	XORL  SI, SI
+
+loop1:
+	VPADDD     (BX), Y0, Y1
+	VPADDD     64(BX), Y1, Y2
+	VPADDD     128(BX), Y2, Y3
+	VPADDD     192(BX), Y3, Y4
+	VPADDD     256(BX), Y4, Y5
+	VPADDD     320(BX), Y5, Y6
+	VPADDD     384(BX), Y6, Y7
+	VPADDD     448(BX), Y7, Y8
+	VMOVUPS    Y8, Y0
+	MOVQ       DX, DI
+	ADDQ       SI, DI
+	VUNPCKLPS  Y2, Y1, Y9
+	VUNPCKHPS  Y2, Y1, Y1
+	VUNPCKLPS  Y4, Y3, Y2
+	VUNPCKHPS  Y4, Y3, Y3
+	VUNPCKLPD  Y2, Y9, Y4
+	VUNPCKHPD  Y2, Y9, Y2
+	VUNPCKLPD  Y3, Y1, Y9
+	VUNPCKHPD  Y3, Y1, Y1
+	VUNPCKLPS  Y6, Y5, Y3
+	VUNPCKHPS  Y6, Y5, Y5
+	VUNPCKLPS  Y8, Y7, Y6
+	VUNPCKHPS  Y8, Y7, Y7
+	VUNPCKLPD  Y6, Y3, Y8
+	VUNPCKHPD  Y6, Y3, Y3
+	VUNPCKLPD  Y7, Y5, Y6
+	VUNPCKHPD  Y7, Y5, Y5
+	VPERM2I128 $0x20, Y8, Y4, Y7
+	VPERM2I128 $0x31, Y8, Y4, Y4
+	VPERM2I128 $0x20, Y3, Y2, Y8
+	VPERM2I128 $0x31, Y3, Y2, Y2
+	VPERM2I128 $0x20, Y6, Y9, Y3
+	VPERM2I128 $0x31, Y6, Y9, Y6
+	VPERM2I128 $0x20, Y5, Y1, Y9
+	VPERM2I128 $0x31, Y5, Y1, Y1
+	VPADDD     (DI), Y7, Y5
+	VMOVUPS    Y5, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y8, Y5
+	VMOVUPS    Y5, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y3, Y3
+	VMOVUPS    Y3, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y9, Y3
+	VMOVUPS    Y3, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y4, Y3
+	VMOVUPS    Y3, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y2, Y2
+	VMOVUPS    Y2, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y6, Y2
+	VMOVUPS    Y2, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y1, Y1
+	VMOVUPS    Y1, (DI)(CX*1)
+	ADDQ       AX, DI
+	ADDQ       $0x00000200, BX
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, CX
+	JLT        loop1
+	LEAQ       (DX)(AX*8), DX
+	MOVQ       votes_base+24(FP), BX
+	VPXOR      Y0, Y0, Y0
+	XORL       SI, SI
+
+loop2:
+	VPADDD     32(BX), Y0, Y1
+	VPADDD     96(BX), Y1, Y2
+	VPADDD     160(BX), Y2, Y3
+	VPADDD     224(BX), Y3, Y4
+	VPADDD     288(BX), Y4, Y5
+	VPADDD     352(BX), Y5, Y6
+	VPADDD     416(BX), Y6, Y7
+	VPADDD     480(BX), Y7, Y8
+	VMOVUPS    Y8, Y0
+	MOVQ       DX, DI
+	ADDQ       SI, DI
+	VUNPCKLPS  Y2, Y1, Y9
+	VUNPCKHPS  Y2, Y1, Y1
+	VUNPCKLPS  Y4, Y3, Y2
+	VUNPCKHPS  Y4, Y3, Y3
+	VUNPCKLPD  Y2, Y9, Y4
+	VUNPCKHPD  Y2, Y9, Y2
+	VUNPCKLPD  Y3, Y1, Y9
+	VUNPCKHPD  Y3, Y1, Y1
+	VUNPCKLPS  Y6, Y5, Y3
+	VUNPCKHPS  Y6, Y5, Y5
+	VUNPCKLPS  Y8, Y7, Y6
+	VUNPCKHPS  Y8, Y7, Y7
+	VUNPCKLPD  Y6, Y3, Y8
+	VUNPCKHPD  Y6, Y3, Y3
+	VUNPCKLPD  Y7, Y5, Y6
+	VUNPCKHPD  Y7, Y5, Y5
+	VPERM2I128 $0x20, Y8, Y4, Y7
+	VPERM2I128 $0x31, Y8, Y4, Y4
+	VPERM2I128 $0x20, Y3, Y2, Y8
+	VPERM2I128 $0x31, Y3, Y2, Y2
+	VPERM2I128 $0x20, Y6, Y9, Y3
+	VPERM2I128 $0x31, Y6, Y9, Y6
+	VPERM2I128 $0x20, Y5, Y1, Y9
+	VPERM2I128 $0x31, Y5, Y1, Y1
+	VPADDD     (DI), Y7, Y5
+	VMOVUPS    Y5, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y8, Y5
+	VMOVUPS    Y5, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y3, Y3
+	VMOVUPS    Y3, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y9, Y3
+	VMOVUPS    Y3, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y4, Y3
+	VMOVUPS    Y3, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y2, Y2
+	VMOVUPS    Y2, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y6, Y2
+	VMOVUPS    Y2, (DI)(CX*1)
+	ADDQ       AX, DI
+	VPADDD     (DI), Y1, Y1
+	VMOVUPS    Y1, (DI)(CX*1)
+	ADDQ       AX, DI
+	ADDQ       $0x00000200, BX
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, CX
+	JLT        loop2
+	LEAQ       (DX)(AX*8), DX
+	VZEROUPPER
+	RET
+
+// func sumGradientsAVX2(sums *[4][144]int32, lumas *[26][32]int16)
+// Requires: AVX, AVX2
+TEXT ·sumGradientsAVX2(SB), NOSPLIT, $0-16
+	MOVQ sums+0(FP), AX
+	MOVQ lumas+8(FP), CX
+	XORL DX, DX
+
+loop1:
+	VMOVUPS  68(CX), Y0
+	VPSUBW   64(CX), Y0, Y0
+	VMOVUPS  130(CX), Y1
+	VPSUBW   2(CX), Y1, Y1
+	VXORPS   Y1, Y0, Y2
+	VPSRAW   $0x0f, Y2, Y2
+	VPABSW   Y0, Y0
+	VPABSW   Y1, Y1
+	VPMINSW  Y1, Y0, Y3
+	VPSUBW   Y3, Y0, Y0
+	VPSUBW   Y3, Y1, Y1
+	VANDNPS  Y3, Y2, Y4
+	VANDPS   Y3, Y2, Y2
+	VMOVUPS  132(CX), Y3
+	VPSUBW   128(CX), Y3, Y3
+	VMOVUPS  194(CX), Y5
+	VPSUBW   66(CX), Y5, Y5
+	VXORPS   Y5, Y3, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPABSW   Y3, Y3
+	VPABSW   Y5, Y5
+	VPMINSW  Y5, Y3, Y7
+	VPSUBW   Y7, Y3, Y3
+	VPSUBW   Y7, Y5, Y5
+	VANDNPS  Y7, Y6, Y8
+	VANDPS   Y7, Y6, Y6
+	VPADDW   Y3, Y0, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, (AX)
+	VPADDW   Y5, Y1, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 576(AX)
+	VPADDW   Y8, Y4, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 1152(AX)
+	VPADDW   Y6, Y2, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 1728(AX)
+	VMOVUPS  84(CX), Y0
+	VPSUBW   80(CX), Y0, Y0
+	VMOVUPS  146(CX), Y1
+	VPSUBW   18(CX), Y1, Y1
+	VXORPS   Y1, Y0, Y2
+	VPSRAW   $0x0f, Y2, Y2
+	VPABSW   Y0, Y0
+	VPABSW   Y1, Y1
+	VPMINSW  Y1, Y0, Y3
+	VPSUBW   Y3, Y0, Y0
+	VPSUBW   Y3, Y1, Y1
+	VANDNPS  Y3, Y2, Y4
+	VANDPS   Y3, Y2, Y2
+	VMOVUPS  148(CX), Y3
+	VPSUBW   144(CX), Y3, Y3
+	VMOVUPS  210(CX), Y5
+	VPSUBW   82(CX), Y5, Y5
+	VXORPS   Y5, Y3, Y6
+	VPSRAW   $0x0f, Y6, Y6
+	VPABSW   Y3, Y3
+	VPABSW   Y5, Y5
+	VPMINSW  Y5, Y3, Y7
+	VPSUBW   Y7, Y3, Y3
+	VPSUBW   Y7, Y5, Y5
+	VANDNPS  Y7, Y6, Y8
+	VANDPS   Y7, Y6, Y6
+	VPADDW   Y3, Y0, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 16(AX)
+	VPADDW   Y5, Y1, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 592(AX)
+	VPADDW   Y8, Y4, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 1168(AX)
+	VPADDW   Y6, Y2, Y0
+	VPMADDWD splat00010001<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, 1744(AX)
+	ADDQ     $0x00000030, AX
+	ADDQ     $0x00000080, CX
+	INCQ     DX
+	CMPQ     DX, $0x0000000c
+	JLT      loop1
+	VZEROUPPER
+	RET
+
+DATA splat3f19999a<>+0(SB)/8, $0x3f19999a3f19999a
+DATA splat3f19999a<>+8(SB)/8, $0x3f19999a3f19999a
+DATA splat3f19999a<>+16(SB)/8, $0x3f19999a3f19999a
+DATA splat3f19999a<>+24(SB)/8, $0x3f19999a3f19999a
+GLOBL splat3f19999a<>(SB), RODATA|NOPTR, $32
+
+// func rootCellsAVX2(cells []int8, sums []int32, length float32, inverseMean float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·rootCellsAVX2(SB), NOSPLIT, $0-60
+	MOVQ         cells_base+0(FP), AX
+	MOVQ         sums_base+24(FP), CX
+	XORL         DX, DX
+	VBROADCASTSS length+48(FP), Y0
+	VBROADCASTSS inverseMean+52(FP), Y1
+	VBROADCASTSS scale+56(FP), Y2
+	MOVQ         sums_len+32(FP), BX
+
+loop1:
+	VCVTDQ2PS    (CX)(DX*4), Y3
+	VMULPS       Y0, Y3, Y3
+	VMULPS       Y1, Y3, Y3
+	VSQRTPS      Y3, Y3
+	VMULPS       splat3f19999a<>+0(SB), Y3, Y3
+	VSUBPS       splat3f000000<>+0(SB), Y3, Y3
+	VMINPS       splat3f800000<>+0(SB), Y3, Y3
+	VMULPS       Y2, Y3, Y3
+	VCVTTPS2DQ   Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKSSDW    X4, X3, X4
+	VPACKSSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(DX*1)
+	ADDQ         $0x00000008, DX
+	CMPQ         DX, BX
+	JLT          loop1
 	VZEROUPPER
 	RET
 
@@ -6396,20 +6677,22 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func describeAVX512(dst []float32, bins []float32, stride int, weights []float32, root bool)
+// func describeAVX512(dst []float32, bins []float32, stride int, step int, weights []float32, root bool)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·describeAVX512(SB), NOSPLIT, $0-81
+TEXT ·describeAVX512(SB), NOSPLIT, $0-89
 	MOVQ    dst_base+0(FP), AX
 	MOVQ    dst_base+0(FP), CX
 	MOVQ    dst_len+8(FP), DX
 	LEAQ    (CX)(DX*4), CX
 	MOVQ    bins_base+24(FP), DX
-	MOVQ    weights_base+56(FP), BX
+	MOVQ    weights_base+64(FP), BX
 	MOVQ    stride+48(FP), SI
 	SHLQ    $0x02, SI
 	LEAQ    (SI)(SI*2), DI
-	MOVBQZX root+80(FP), R8
-	TESTQ   R8, R8
+	MOVQ    step+56(FP), R8
+	SHLQ    $0x02, R8
+	MOVBQZX root+88(FP), R9
+	TESTQ   R9, R9
 	JZ      skip1
 
 loop2:
@@ -6509,7 +6792,7 @@ loop2:
 	VMOVUPS      Z5, 384(AX)
 	VMULPS       Z23, Z3, Z5
 	VMOVUPS      Z5, 448(AX)
-	ADDQ         $0x00000020, DX
+	ADDQ         R8, DX
 	ADDQ         $0x00000200, AX
 	CMPQ         AX, CX
 	JLT          loop2
@@ -6606,7 +6889,7 @@ loop3:
 	VMOVUPS      Z5, 384(AX)
 	VMULPS       Z23, Z3, Z5
 	VMOVUPS      Z5, 448(AX)
-	ADDQ         $0x00000020, DX
+	ADDQ         R8, DX
 	ADDQ         $0x00000200, AX
 	CMPQ         AX, CX
 	JLT          loop3
@@ -10102,6 +10385,96 @@ DATA lowQuarters<>+40(SB)/8, $0x0000000700000006
 DATA lowQuarters<>+48(SB)/8, $0x0000001500000014
 DATA lowQuarters<>+56(SB)/8, $0x0000001700000016
 GLOBL lowQuarters<>(SB), RODATA|NOPTR, $64
+
+// func dotQuantizedAVX512(w []float32, blocks []int32, scales []float32, values []int8, width int) float32
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, SSE
+TEXT ·dotQuantizedAVX512(SB), NOSPLIT, $0-108
+	VXORPS Z2, Z2, Z2
+	MOVQ   w_base+0(FP), AX
+	MOVQ   values_base+72(FP), CX
+	MOVQ   blocks_base+24(FP), DX
+	MOVQ   scales_base+48(FP), BX
+	MOVQ   width+96(FP), SI
+	XORL   DI, DI
+	MOVQ   blocks_len+32(FP), R8
+
+loop1:
+	MOVL         (DX)(DI*4), R9
+	XORL         R10, R10
+	IMULQ        SI, R9
+	LEAQ         (AX)(R9*4), R9
+	VBROADCASTSS (BX)(DI*4), Z0
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+
+loop2:
+	PREFETCHT0  1024(CX)(R10*1)
+	VPMOVSXBD   (CX)(R10*1), Z1
+	VCVTDQ2PS   Z1, Z1
+	VFMADD231PS (R9)(R10*4), Z1, Z3
+	VPMOVSXBD   16(CX)(R10*1), Z1
+	VCVTDQ2PS   Z1, Z1
+	VFMADD231PS 64(R9)(R10*4), Z1, Z4
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, SI
+	JLT         loop2
+	VADDPS      Z3, Z4, Z3
+	VFMADD231PS Z0, Z3, Z2
+	ADDQ        SI, CX
+	INCQ        DI
+	CMPQ        DI, R8
+	JLT         loop1
+	VSHUFF32X4  $0x4e, Z2, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VPERMILPS   $0x4e, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VPERMILPS   $0xb1, Z2, Z0
+	VADDPS      Z0, Z2, Z2
+	VZEROUPPER
+	MOVSS       X2, ret+104(FP)
+	RET
+
+// func axpyQuantizedAVX512(w []float32, blocks []int32, scales []float32, values []int8, width int, a float32)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·axpyQuantizedAVX512(SB), NOSPLIT, $0-108
+	VBROADCASTSS a+104(FP), Z2
+	MOVQ         w_base+0(FP), AX
+	MOVQ         values_base+72(FP), CX
+	MOVQ         blocks_base+24(FP), DX
+	MOVQ         scales_base+48(FP), BX
+	MOVQ         width+96(FP), SI
+	XORL         DI, DI
+	MOVQ         blocks_len+32(FP), R8
+
+loop1:
+	MOVL         (DX)(DI*4), R9
+	XORL         R10, R10
+	IMULQ        SI, R9
+	LEAQ         (AX)(R9*4), R9
+	VBROADCASTSS (BX)(DI*4), Z0
+	VMULPS       Z2, Z0, Z0
+
+loop2:
+	PREFETCHT0  1024(CX)(R10*1)
+	VPMOVSXBD   (CX)(R10*1), Z1
+	VCVTDQ2PS   Z1, Z1
+	VFMADD213PS (R9)(R10*4), Z0, Z1
+	VMOVUPS     Z1, (R9)(R10*4)
+	VPMOVSXBD   16(CX)(R10*1), Z1
+	VCVTDQ2PS   Z1, Z1
+	VFMADD213PS 64(R9)(R10*4), Z0, Z1
+	VMOVUPS     Z1, 64(R9)(R10*4)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, SI
+	JLT         loop2
+	ADDQ        SI, CX
+	INCQ        DI
+	CMPQ        DI, R8
+	JLT         loop1
+	VZEROUPPER
+	RET
 
 // func multiplyFloatsAVX512(dst [][32]float32, x [][32]float32, ranges *struct{Step [32]float32; Low [32]float32}, weights [][8]float32, terms []struct{Scale float32; Sum float32; Bias float32}, add bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+

@@ -249,10 +249,10 @@ L2:
 L1:
 	RET
 
-// func describeNEON(dst, bins []float32, stride int, weights []float32, root bool)
-TEXT ·describeNEON(SB), NOSPLIT, $0-81
+// func describeNEON(dst, bins []float32, stride, step int, weights []float32, root bool)
+TEXT ·describeNEON(SB), NOSPLIT, $0-89
 	MOVD dst_base+0(FP), R0
-	MOVD weights_base+56(FP), R1
+	MOVD weights_base+64(FP), R1
 	MOVD bins_base+24(FP), R2
 	MOVD stride+48(FP), R3
 	LSL $2, R3, R4
@@ -260,6 +260,8 @@ TEXT ·describeNEON(SB), NOSPLIT, $0-81
 	ADD R4<<0, R3, R2
 	ADD R4<<0, R2, R5
 	ADD R4<<0, R5, R6
+	MOVD step+56(FP), R4
+	LSL $2, R4, R7
 	MOVD $953267991, R4
 	VDUP R4, V0.S4
 	MOVD $872415232, R4
@@ -268,7 +270,7 @@ TEXT ·describeNEON(SB), NOSPLIT, $0-81
 	VDUP R4, V2.S4
 	MOVD $1065353216, R4
 	VDUP R4, V3.S4
-	MOVBU root+80(FP), R4
+	MOVBU root+88(FP), R4
 	CBZ R4, L1
 	MOVD dst_len+8(FP), R4
 	CBZ R4, L2
@@ -567,10 +569,10 @@ L3:
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	FSTPQ (F5, F4), 480(R0)
 	ADD $512, R0
-	ADD $32, R3
-	ADD $32, R2
-	ADD $32, R5
-	ADD $32, R6
+	ADD R7, R3
+	ADD R7, R2
+	ADD R7, R5
+	ADD R7, R6
 	SUBS $128, R4
 	BGT L3
 L2:
@@ -841,10 +843,10 @@ L5:
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
 	FSTPQ (F5, F4), 480(R0)
 	ADD $512, R0
-	ADD $32, R3
-	ADD $32, R2
-	ADD $32, R5
-	ADD $32, R6
+	ADD R7, R3
+	ADD R7, R2
+	ADD R7, R5
+	ADD R7, R6
 	SUBS $128, R4
 	BGT L5
 L4:

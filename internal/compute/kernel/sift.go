@@ -62,13 +62,13 @@ func spread(bins, turn, magnitude []float32) {
 	}
 }
 
-// describe fills dst with the descriptors of neighbouring patches, from four rows of bins.
-func describe(dst, bins []float32, stride int, weights []float32, root bool) {
+// describe fills dst with the descriptors of patches that are step numbers apart, from four rows of bins.
+func describe(dst, bins []float32, stride, step int, weights []float32, root bool) {
 	const rowSize = backend.BinsASide * backend.Orientations
 	for p := range len(dst) / backend.SIFTDims {
 		d := dst[p*backend.SIFTDims:][:backend.SIFTDims]
 		for j := range backend.BinsASide {
-			for i, v := range bins[j*stride+p*backend.Orientations:][:rowSize] {
+			for i, v := range bins[j*stride+p*step:][:rowSize] {
 				d[j*rowSize+i] = v * weights[j*rowSize+i]
 			}
 		}

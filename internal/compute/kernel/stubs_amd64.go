@@ -24,13 +24,13 @@ func gradientsAVX2(turn []float32, magnitude []float32, above []float32, row []f
 // describeAVX2 is describe:
 //
 //	for each d of 128 in dst {
-//		d[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[8:]
+//		d[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[step:]
 //		if ‖d‖ < MinContrast { d = 0; continue }
 //		d = min(d, SIFTClamp*(‖d‖+epsilon)); if root { d = √d }; d /= ‖d‖
 //	}
 //
 //go:noescape
-func describeAVX2(dst []float32, bins []float32, stride int, weights []float32, root bool)
+func describeAVX2(dst []float32, bins []float32, stride int, step int, weights []float32, root bool)
 
 // standardizeAVX2 is standardize:
 //
@@ -239,6 +239,22 @@ func voteAVX2(sums *[200][8]float32, magnitude []float32, angle []float32, weigh
 	Turn       float32
 })
 
+// dotQuantizedAVX2 is dotQuantized:
+//
+//	// For at least one block, and a width of whole pairs of vectors; for each i and j < width:
+//	sum += scales[i] * float32(values[i*width+j]) * w[blocks[i]*width+j]
+//
+//go:noescape
+func dotQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int) float32
+
+// axpyQuantizedAVX2 is axpyQuantized:
+//
+//	// For at least one block, and a width of whole pairs of vectors; for each i and j < width:
+//	w[blocks[i]*width+j] += a * scales[i] * float32(values[i*width+j])
+//
+//go:noescape
+func axpyQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int, a float32)
+
 // multiplyFloatsAVX2 is multiplyFloats:
 //
 //	sum = Σₖ x[k][t] * weights[i][k]
@@ -391,28 +407,12 @@ func differencesAVX2(x []float32, y []float32) (absolute float64, squared float6
 //go:noescape
 func byteProductsAVX2(x []int8, y []int8) (xy int32, yy int32)
 
-// dotQuantizedAVX2 is dotQuantized:
-//
-//	// For at least one block and a width that 16 divides; for each i and j < width:
-//	sum += scales[i] * float32(values[i*width+j]) * w[blocks[i]*width+j]
-//
-//go:noescape
-func dotQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int) float32
-
 // squareQuantizedAVX2 is squareQuantized:
 //
 //	for _, v := range values { sum += v * v } // 16 at a time
 //
 //go:noescape
 func squareQuantizedAVX2(values []int8) int32
-
-// axpyQuantizedAVX2 is axpyQuantized:
-//
-//	// For at least one block and a width that 16 divides; for each i and j < width:
-//	w[blocks[i]*width+j] += a * scales[i] * float32(values[i*width+j])
-//
-//go:noescape
-func axpyQuantizedAVX2(w []float32, blocks []int32, scales []float32, values []int8, width int, a float32)
 
 // toRGBAAVX2 is toRGBA:
 //
@@ -462,6 +462,32 @@ func lumaAVX2(out []float32, row []uint8)
 //go:noescape
 func colourBinsAVX2(bins [][8]float32, pixels []uint8, stride int, divisors *[8]float32)
 
+// sumRowAVX2 is sumRow:
+//
+//	for column := range pitch {
+//		for c := range 16 { run[c] += votes[16*column+c]; tables[c*plane+pitch+column] = tables[c*plane+column] + run[c] }
+//	}
+//
+//go:noescape
+func sumRowAVX2(tables []int32, votes []int32, plane int, pitch int)
+
+// sumGradientsAVX2 is sumGradients:
+//
+//	for each sample {
+//		d := min(|dx|, |dy|)
+//		sums[0][cell] += |dx| - d; sums[1][cell] += |dy| - d; sums[2 + sign(dx^dy)][cell] += d
+//	}
+//
+//go:noescape
+func sumGradientsAVX2(sums *[4][144]int32, lumas *[26][32]int16)
+
+// rootCellsAVX2 is rootCells:
+//
+//	for i, sum := range sums { cells[i] = int8(scale * min(0.6*√(length*sum*inverseMean) - 0.5, 1)) }
+//
+//go:noescape
+func rootCellsAVX2(cells []int8, sums []int32, length float32, inverseMean float32, scale float32)
+
 // inverseDCT8AVX2 is inverseDCT8:
 //
 //	// For at least one block:
@@ -506,13 +532,13 @@ func gradientsAVX512(turn []float32, magnitude []float32, above []float32, row [
 // describeAVX512 is describe:
 //
 //	for each d of 128 in dst {
-//		d[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[8:]
+//		d[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[step:]
 //		if ‖d‖ < MinContrast { d = 0; continue }
 //		d = min(d, SIFTClamp*(‖d‖+epsilon)); if root { d = √d }; d /= ‖d‖
 //	}
 //
 //go:noescape
-func describeAVX512(dst []float32, bins []float32, stride int, weights []float32, root bool)
+func describeAVX512(dst []float32, bins []float32, stride int, step int, weights []float32, root bool)
 
 // standardizeAVX512 is standardize:
 //
@@ -720,6 +746,22 @@ func voteAVX512(sums *[200][8]float32, magnitude []float32, angle []float32, wei
 	ColumnStep float32
 	Turn       float32
 })
+
+// dotQuantizedAVX512 is dotQuantized:
+//
+//	// For at least one block, and a width of whole pairs of vectors; for each i and j < width:
+//	sum += scales[i] * float32(values[i*width+j]) * w[blocks[i]*width+j]
+//
+//go:noescape
+func dotQuantizedAVX512(w []float32, blocks []int32, scales []float32, values []int8, width int) float32
+
+// axpyQuantizedAVX512 is axpyQuantized:
+//
+//	// For at least one block, and a width of whole pairs of vectors; for each i and j < width:
+//	w[blocks[i]*width+j] += a * scales[i] * float32(values[i*width+j])
+//
+//go:noescape
+func axpyQuantizedAVX512(w []float32, blocks []int32, scales []float32, values []int8, width int, a float32)
 
 // multiplyFloatsAVX512 is multiplyFloats:
 //

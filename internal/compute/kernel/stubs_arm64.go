@@ -31,13 +31,13 @@ func spreadNEON(bins, turn, magnitude []float32)
 // describeNEON is describe:
 //
 //	for each d of 128 in dst {
-//		d[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[8:]
+//		d[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[step:]
 //		if ‖d‖ < MinContrast { d = 0; continue }
 //		d = min(d, SIFTClamp*(‖d‖+epsilon)); if root { d = √d }; d /= ‖d‖
 //	}
 //
 //go:noescape
-func describeNEON(dst, bins []float32, stride int, weights []float32, root bool)
+func describeNEON(dst, bins []float32, stride, step int, weights []float32, root bool)
 
 // standardizeNEON is standardize:
 //

@@ -22,7 +22,7 @@ type Table struct {
 	Blend     func(dst, src []float32, stride int, weights []float32)
 	Gradients func(turn, magnitude, above, row, below []float32, yScale float32)
 	Spread    func(bins, turn, magnitude []float32)
-	Describe  func(dst, bins []float32, stride int, weights []float32, root bool)
+	Describe  func(dst, bins []float32, stride, step int, weights []float32, root bool)
 
 	// Projection, posteriors and statistics (mixture.go).
 	Standardize  func(dst, x []float32, rows []int32, mean, scale []float32)
@@ -45,6 +45,7 @@ type Table struct {
 	// Dense search (dense.go). CellNorms and AddCells take whole vectors.
 	UnitRows  func(dst, z []float32, stride int, masses, mask []float32, last float32)
 	AddVotes  func(table, bins []int32, votes []float32)
+	SumRow    func(tables, votes []int32, plane, pitch int)
 	CellNorms func(dst []float32, table []int32, right, down int, least, scale float32)
 	AddCells  func(scores, norms []float32, tables []int32, plane, right, down int)
 
@@ -82,6 +83,10 @@ type Table struct {
 	// Colour patches (colour.go). Every set gives the same bits.
 	ColourBins func(bins []ColourMoments, pixels []uint8, stride int)
 
+	// Windows' templates (hog.go). Every set gives the same bits.
+	SumGradients func(sums *GradientSums, lumas *Lumas)
+	RootCells    func(cells []int8, sums []int32, length, inverseMean, scale float32)
+
 	// JPEG (dct.go). Every set gives the same bits.
 	InverseDCT func(pixels []uint8, stride int, coefficients []int16, quant *[64]int32, side int)
 
@@ -116,14 +121,14 @@ func portable() *Table {
 		Softmax: softmax, AtLeast: atLeast, FlagRows: flagRows, Moments: moments,
 		Split: split, Occupied: occupied, Pool: pool,
 		Squares: squares, SignedRoots: signedRoots, Score: score,
-		UnitRows: unitRows, AddVotes: addVotes, CellNorms: cellNorms, AddCells: addCells,
+		UnitRows: unitRows, AddVotes: addVotes, SumRow: sumRow, CellNorms: cellNorms, AddCells: addCells,
 		Double: double, Convolve: convolve, ConvolveDown: convolveDown,
 		MarkPeaks: markPeaks, PolarRow: polarRow, Tally: tally, Vote: vote,
 		Distances: distances, Intersect: intersect, Interpolate: interpolate, OverlapsAny: overlapsAny,
 		Products: products, Differences: differences, ByteProducts: byteProducts,
 		DotQuantized: dotQuantized, SquareQuantized: squareQuantized, AxpyQuantized: axpyQuantized,
 		ToRGBA: toRGBA, AddRow: addRow, Combine: combine, Luma: luma,
-		ColourBins: colourBins, InverseDCT: inverseDCT,
+		ColourBins: colourBins, SumGradients: sumGradients, RootCells: rootCells, InverseDCT: inverseDCT,
 		FastestBits: 32, MultiplyFloats: multiplyFloats,
 		MultiplyShorts: multiplyWords(dotShorts), MultiplyBytes: multiplyWords(dotBytes),
 		ToShorts: toShorts, ToBytes: toBytes, LayerNorm: layerNorm, Gelu: gelu, Powers: powers,

@@ -29,13 +29,14 @@ func (t *Table) useAVX2() {
 	t.ByteProducts = withRest(64, byteProductsAVX2, byteProducts)
 	t.DotQuantized, t.SquareQuantized, t.AxpyQuantized = dotQuantizedWithAVX2, squareQuantizedWithAVX2, axpyQuantizedWithAVX2
 	t.ToRGBA, t.AddRow, t.Combine, t.Luma = toRGBAWithAVX2, addRowWithAVX2, combineWithAVX2, lumaWithAVX2
+	t.SumRow, t.SumGradients, t.RootCells = sumRowAVX2, sumGradientsAVX2, rootCellsAVX2
 	t.ColourBins, t.InverseDCT = colourBinsWithAVX2, inverseDCTWithAVX2
 	t.FastestBits, t.MultiplyFloats, t.MultiplyShorts = 16, multiplyFloatsAVX2, multiplyShortsAVX2
 	t.ToShorts, t.LayerNorm, t.Gelu, t.Powers = toShortsAVX2, layerNormAVX2, geluAVX2, powersAVX2
 }
 
-// useAVX512 leaves the kernels that gain nothing from width: the solvers wait
-// for memory, selective search for union-find, and eight orientations fill no wider vector.
+// useAVX512 leaves the kernels that gain nothing from width: selective search
+// waits for union-find, and eight orientations fill no wider vector.
 func (t *Table) useAVX512() {
 	t.Panel = 64
 	t.Blend, t.Gradients, t.Describe = blendAVX512, gradientsAVX512, describeAVX512
@@ -44,6 +45,7 @@ func (t *Table) useAVX512() {
 	t.Split, t.Occupied, t.Pool = splitAVX512, occupiedAVX512, poolAVX512
 	t.Squares, t.SignedRoots, t.Score = squaresAVX512, signedRootsAVX512, scoreAVX512
 	t.UnitRows, t.AddVotes, t.CellNorms, t.AddCells = unitRowsAVX512, addVotesAVX512, cellNormsAVX512, addCellsAVX512
+	t.DotQuantized, t.AxpyQuantized = dotQuantizedWithAVX512, axpyQuantizedWithAVX512
 	t.Convolve, t.ConvolveDown = convolveWithAVX512, convolveDownAVX512
 	t.MarkPeaks, t.PolarRow, t.Vote = markPeaksAVX512, polarRowWithAVX512, voteAVX512
 	t.MultiplyFloats, t.MultiplyShorts = multiplyFloatsAVX512, multiplyShortsAVX512
@@ -117,6 +119,21 @@ func withRest[T float32 | int8, S float64 | int32](step int, steps, rest func(x,
 		a, b := rest(x[whole:], y[whole:])
 		return first + a, second + b
 	}
+}
+
+func dotQuantizedWithAVX512(w []float32, blocks []int32, scales []float32, values []int8) float32 {
+	if width := vectorWidth(w, blocks, values); width > 0 && width%32 == 0 {
+		return dotQuantizedAVX512(w, blocks, scales, values, width)
+	}
+	return dotQuantizedWithAVX2(w, blocks, scales, values)
+}
+
+func axpyQuantizedWithAVX512(w []float32, a float32, blocks []int32, scales []float32, values []int8) {
+	if width := vectorWidth(w, blocks, values); width > 0 && width%32 == 0 {
+		axpyQuantizedAVX512(w, blocks, scales, values, width, a)
+		return
+	}
+	axpyQuantizedWithAVX2(w, a, blocks, scales, values)
 }
 
 func dotQuantizedWithAVX2(w []float32, blocks []int32, scales []float32, values []int8) float32 {

@@ -14,11 +14,12 @@ import (
 
 // Settings are part of a detector's architecture.
 type Settings struct {
-	Channel   string  `json:"channel"`    // that feeds it; empty for no dense search
-	Bin       int     `json:"bin"`        // pixels between windows on the finest layer, where they are smallest
-	CoarseBin int     `json:"coarse_bin"` // and on the others, unless Bin is more
-	ShapeStep float64 `json:"shape_step"` // the most that shapes are apart, as a ratio of sides and of aspects
-	Overhang  float64 `json:"overhang"`   // the share of a cell by which a window may leave its layer
+	Channel    string  `json:"channel"`     // that feeds it; empty for no dense search
+	Bin        int     `json:"bin"`         // pixels between windows on the finest layer, where they are smallest
+	CoarseBin  int     `json:"coarse_bin"`  // and on the others, unless Bin is more
+	SideStep   float64 `json:"side_step"`   // the most that shapes are apart, as a ratio of their sides
+	AspectStep float64 `json:"aspect_step"` // and of their aspect ratios
+	Overhang   float64 `json:"overhang"`    // the share of a cell by which a window may leave its layer
 
 	MinMargin    float32 `json:"min_margin"`    // under which no window survives
 	Overlap      float64 `json:"overlap"`       // the most IoU of two survivors of a class
@@ -50,7 +51,8 @@ func (s *Settings) Check() error {
 	return cmp.Or(
 		check.Range("bin", s.Bin, 1, 16),
 		check.Range("coarse bin", s.CoarseBin, 1, 16),
-		check.Range("shape step", s.ShapeStep, 1.1, 4),
+		check.Range("side step", s.SideStep, 1.1, 4),
+		check.Range("aspect step", s.AspectStep, 1.1, 4),
 		check.Range("overhang", s.Overhang, 0, 1),
 		check.Range("min survivors", s.MinSurvivors, 1, mostPeaks),
 		check.Range("survivors per object", s.Crowd.PerObject, 0, 100),
@@ -61,10 +63,10 @@ func (s *Settings) Check() error {
 	)
 }
 
-// Class is what is searched for one kind of object.
-type Class struct {
-	Span      Span    `json:"span,omitzero"`
-	Survivors float64 `json:"survivors,omitempty"` // the windows that it passes on for each megapixel of layers
+// Target is what one model searches for: a class, or several.
+type Target struct {
+	Spans     []Span
+	Survivors float64 // the windows that it passes on for each megapixel of layers
 }
 
 // Span is the least and the most of a class's sides, and of its widths over heights.
@@ -80,13 +82,11 @@ const (
 )
 
 // Check says which number is out of range.
-func (c Class) Check() error {
-	s := c.Span
+func (s Span) Check() error {
 	return cmp.Or(
 		check.Range("a class's least side", s.Sides[0], 1e-3, s.Sides[1]),
 		check.Range("a class's largest side", s.Sides[1], 0, 1e6),
 		check.Range("a class's least aspect ratio", s.Aspects[0], 0.5/MaxAspect, s.Aspects[1]),
 		check.Range("a class's largest aspect ratio", s.Aspects[1], 0, 2*MaxAspect),
-		check.Range("a class's survivors", c.Survivors, 0, MaxSurvivors),
 	)
 }

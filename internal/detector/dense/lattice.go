@@ -26,24 +26,24 @@ type Layer struct {
 	Sides  [2]float64 // of the windows that belong to it, in its own pixels
 }
 
-// Search is every class's windows in one scene.
+// Search is every target's windows in one scene.
 type Search struct {
-	Lattices  []backend.Lattice // one for each layer, with a slide for each class and shape
-	Survivors [][]Survivor      // of each class, best first, once it has run
+	Lattices  []backend.Lattice // one for each layer, with a slide for each target and shape
+	Survivors [][]Survivor      // of each target, best first, once it has run
 
 	settings *Settings
 	tile     Tile
 	scene    *feature.Scene
 	padding  float64
-	classes  []Class
+	targets  []Target
 }
 
-// Lay lays each class's shapes over each of a tile's layers. The spans are in the photo's pixels.
+// Lay lays each target's shapes over each of a tile's layers. The spans are in the photo's pixels.
 // bias is the part of a margin that a window's shape alone gives.
 func (s *Settings) Lay(
-	t Tile, scene *feature.Scene, padding float64, classes []Class, bias func(class int, window geom.Box) float32,
+	t Tile, scene *feature.Scene, padding float64, targets []Target, bias func(target int, window geom.Box) float32,
 ) *Search {
-	search := &Search{settings: s, tile: t, scene: scene, padding: padding, classes: classes}
+	search := &Search{settings: s, tile: t, scene: scene, padding: padding, targets: targets}
 	for i, layer := range t.Layers() {
 		search.Lattices = append(search.Lattices, search.lattice(layer))
 		for j := range search.Lattices[i].Slides {
@@ -62,11 +62,11 @@ func (s *Search) lattice(layer Layer) (l backend.Lattice) {
 	columns, rows := (layer.Width+bin-1)/bin, (layer.Height+bin-1)/bin
 	overhang := func(cell int) int { return int(math.Round(s.settings.Overhang * float64(cell))) }
 	var marginX, marginY int
-	for class, c := range s.classes {
-		for _, cell := range s.cellShapes(c.Span, layer, bin) {
+	for target, t := range s.targets {
+		for _, cell := range s.cellShapes(t.Spans, layer, bin) {
 			x, y := overhang(cell[0]), overhang(cell[1])
 			slide := backend.Slide{
-				Model: class, CellWidth: cell[0], CellHeight: cell[1], Left: -x, Top: -y,
+				Model: target, CellWidth: cell[0], CellHeight: cell[1], Left: -x, Top: -y,
 				Columns: columns + 2*x - backend.VoteGrid*cell[0] + 1, Rows: rows + 2*y - backend.VoteGrid*cell[1] + 1,
 			}
 			if slide.Columns > 0 && slide.Rows > 0 {
@@ -83,15 +83,27 @@ func (s *Search) lattice(layer Layer) (l backend.Lattice) {
 	return l
 }
 
-// cellShapes lists the cells, in bins, of a class's windows on a layer.
-func (s *Search) cellShapes(span Span, layer Layer, bin int) (shapes [][2]int) {
-	low, high := max(span.Sides[0]/layer.Shrink, layer.Sides[0]), min(span.Sides[1]/layer.Shrink, layer.Sides[1])
+// cellShapes lists the cells, in bins, of a target's windows on a layer.
+func (s *Search) cellShapes(spans []Span, layer Layer, bin int) (shapes [][2]int) {
+	var present []Span // in the layer's pixels
+	all := Span{Sides: [2]float64{math.Inf(1)}, Aspects: [2]float64{math.Inf(1)}}
+	for _, span := range spans {
+		low, high := max(span.Sides[0]/layer.Shrink, layer.Sides[0]), min(span.Sides[1]/layer.Shrink, layer.Sides[1])
+		if span.Sides = [2]float64{low, high}; low < high {
+			present = append(present, span)
+			all = Span{hull(all.Sides, span.Sides), hull(all.Aspects, span.Aspects)}
+		}
+	}
 	perBin := backend.VoteGrid * float64(bin) / (1 + 2*s.padding)
 	bins := func(length float64) int { return max(1, int(math.Round(length/perBin))) }
-	for _, side := range s.steps(low, high) {
-		for _, aspect := range s.steps(span.Aspects[0], span.Aspects[1]) {
+	sideStep, aspectStep := s.settings.SideStep, s.settings.AspectStep
+	for _, side := range steps(all.Sides, sideStep) {
+		for _, aspect := range steps(all.Aspects, aspectStep) {
+			isNear := func(span Span) bool {
+				return isNear(side, span.Sides, sideStep) && isNear(aspect, span.Aspects, aspectStep)
+			}
 			shape := [2]int{bins(side * math.Sqrt(aspect)), bins(side / math.Sqrt(aspect))}
-			if !slices.Contains(shapes, shape) {
+			if slices.ContainsFunc(present, isNear) && !slices.Contains(shapes, shape) {
 				shapes = append(shapes, shape)
 			}
 		}
@@ -99,19 +111,27 @@ func (s *Search) cellShapes(span Span, layer Layer, bin int) (shapes [][2]int) {
 	return shapes
 }
 
-// steps cuts a range into equal ratios of at most ShapeStep, and returns their middles.
-func (s *Search) steps(low, high float64) []float64 {
+func hull(a, b [2]float64) [2]float64 { return [2]float64{min(a[0], b[0]), max(a[1], b[1])} }
+
+// isNear says whether a value is within half a step of a range.
+func isNear(value float64, ends [2]float64, step float64) bool {
+	return value*math.Sqrt(step) >= ends[0] && value/math.Sqrt(step) <= ends[1]
+}
+
+// steps cuts a range into equal ratios of at most a step, and returns their middles.
+func steps(ends [2]float64, step float64) []float64 {
+	low, high := ends[0], ends[1]
 	if high <= low {
 		return nil
 	}
-	middles := make([]float64, int(math.Ceil(math.Log(high/low)/math.Log(s.settings.ShapeStep)-1e-6)))
+	middles := make([]float64, int(math.Ceil(math.Log(high/low)/math.Log(step)-1e-6)))
 	for i := range middles {
 		middles[i] = low * math.Pow(high/low, (float64(i)+0.5)/float64(len(middles)))
 	}
 	return middles
 }
 
-// Slide is the class and shape of a place.
+// Slide is the target and shape of a place.
 func (s *Search) Slide(place backend.Peak) backend.Slide {
 	return s.Lattices[place.Lattice].Slides[place.Slide]
 }

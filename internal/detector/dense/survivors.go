@@ -18,10 +18,10 @@ type Survivor struct {
 	earned int // the room that better ones made
 }
 
-// Run finds each class's Survivors, and returns their windows, each once.
+// Run finds each target's Survivors, and returns their windows, each once.
 func (s *Search) Run(models *feature.Scorer) (windows []geom.Box, err error) {
-	set, quotas := s.settings, make([]int, len(s.classes))
-	for i, c := range s.classes {
+	set, quotas := s.settings, make([]int, len(s.targets))
+	for i, c := range s.targets {
 		quotas[i] = max(set.MinSurvivors, int(math.Ceil(c.Survivors*s.tile.Megapixels())))
 	}
 	s.Survivors = make([][]Survivor, len(quotas))
@@ -32,9 +32,9 @@ func (s *Search) Run(models *feature.Scorer) (windows []geom.Box, err error) {
 			return nil, err
 		}
 		enough = true
-		for class, ranked := range peaks {
+		for target, ranked := range peaks {
 			var filled bool
-			s.Survivors[class], filled = s.distinct(ranked, quotas[class])
+			s.Survivors[target], filled = s.distinct(ranked, quotas[target])
 			enough = enough && (filled || len(ranked) < limit || float64(ranked[limit-1].Score) < set.Crowd.Margin)
 		}
 		enough = enough || limit >= set.MaxPeaks
@@ -70,9 +70,9 @@ func (s *Search) distinct(ranked []backend.Peak, quota int) (kept []Survivor, fi
 	return kept, false
 }
 
-// Demand is the Survivors that a class needs for its one at that rank to pass.
-func (s *Search) Demand(class, rank int) float64 {
-	needed := rank + 1 - s.Survivors[class][rank].earned
+// Demand is the Survivors that a target needs for its one at that rank to pass.
+func (s *Search) Demand(target, rank int) float64 {
+	needed := rank + 1 - s.Survivors[target][rank].earned
 	if needed <= s.settings.MinSurvivors {
 		return 0
 	}

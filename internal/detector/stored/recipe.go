@@ -118,7 +118,7 @@ func (r recipe) addCascade(a *detector.Architecture) {
 		TilePixels: 1 << 20, Reach: 1.25, MaxOverlap: 384,
 	}
 	a.Dense = dense.Settings{
-		Channel: "sift", Bin: r.Bin, CoarseBin: 6, ShapeStep: math.Sqrt2, Overhang: 0.75,
+		Channel: "sift", Bin: r.Bin, CoarseBin: 6, SideStep: math.Sqrt2, AspectStep: math.Sqrt2, Overhang: 0.75,
 		MinMargin: -1.5, Overlap: 0.6, MinSurvivors: 8, Crowd: crowd,
 		PeaksPerSurvivor: 3, SharedPeaks: 6000, MinPeaks: 200, MaxPeaks: 1 << 16,
 	}

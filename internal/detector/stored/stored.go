@@ -10,6 +10,7 @@ import (
 
 	"github.com/fishervec/fishervec/internal/compute/check"
 	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/detector/dense"
 	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/feature/descriptors"
 	"github.com/fishervec/fishervec/internal/format/modelfile"
@@ -22,13 +23,14 @@ const version = 3
 type settings struct {
 	Architecture detector.Architecture `json:"architecture"`
 	Classes      []detector.Class      `json:"classes"`
+	Shared       *detector.Locator     `json:"shared,omitempty"`
 	Training     detector.Provenance   `json:"training"`
 }
 
 // Write writes a model's file. Some weights are stored as bytes, so reading
 // it back rounds them, once: a second round trip changes nothing.
 func Write(w io.Writer, m *detector.Model) error {
-	text, err := json.Marshal(settings{m.Architecture, m.Classes, m.Provenance})
+	text, err := json.Marshal(settings{m.Architecture, m.Classes, m.Shared, m.Provenance})
 	if err != nil {
 		return err
 	}
@@ -82,7 +84,7 @@ func Read(f *modelfile.File, kinds feature.Kinds) (m *detector.Model, err error)
 	if err != nil {
 		return nil, f.Errorf("settings that this release cannot read: %w", err)
 	}
-	m = &detector.Model{Architecture: s.Architecture, Classes: s.Classes, Provenance: s.Training}
+	m = &detector.Model{Architecture: s.Architecture, Classes: s.Classes, Shared: s.Shared, Provenance: s.Training}
 	if err = m.Channels.Get(f, "", kinds); err == nil && m.Rescoring.Weight != 0 {
 		err = m.Rescoring.Channels.Get(f, rescorerPrefix, kinds)
 	}
@@ -115,12 +117,23 @@ func checkModel(m *detector.Model) error {
 			return errors.New("two classes are named " + c.Name)
 		}
 		if names[c.Name] = true; m.Pyramid.Layers > 0 {
-			err = cmp.Or(err, c.Check())
+			err = cmp.Or(err, c.Span.Check())
 		}
 		err = cmp.Or(err,
 			check.Range("a class's threshold", c.Threshold, 0, 1),
-			check.Range("a class's slope", c.Slope, 1e-6, 1e6),
-			check.Range("a class's size deviation", min(c.Sizes.Deviation[0], c.Sizes.Deviation[1]), 1e-6, 1e6))
+			check.Range("a class's slope", c.Slope, 1e-6, 1e6), checkLocator(&c.Locator))
 	}
-	return err
+	switch {
+	case m.Shared == nil:
+		return err
+	case !m.Dense.Used():
+		return errors.New("its classes share a locator, and it has no dense search")
+	}
+	return cmp.Or(err, checkLocator(m.Shared))
+}
+
+func checkLocator(l *detector.Locator) error {
+	return cmp.Or(
+		check.Range("a class's survivors", l.Survivors, 0, dense.MaxSurvivors),
+		check.Range("a class's size deviation", min(l.Sizes.Deviation[0], l.Sizes.Deviation[1]), 1e-6, 1e6))
 }

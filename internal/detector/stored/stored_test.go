@@ -61,7 +61,7 @@ func TestInconsistentFilesAreRefusedByName(t *testing.T) {
 		"a class's least side":   func(m *detector.Model) { m.Pyramid = cascade.Pyramid },
 		"there is no template":   func(m *detector.Model) { m.Template = "other" },
 		"class.3.weights": func(m *detector.Model) {
-			m.Classes = append(m.Classes, detector.Class{Slope: 1, Sizes: m.Classes[0].Sizes})
+			m.Classes = append(m.Classes, detector.Class{Slope: 1, Locator: m.Classes[0].Locator})
 		},
 	} {
 		f, err := modelfile.Open(path, modelfile.Detector)
@@ -70,7 +70,7 @@ func TestInconsistentFilesAreRefusedByName(t *testing.T) {
 		require.NoError(t, err)
 		spoil(m)
 		f.Version = version
-		f.Settings, err = json.Marshal(settings{m.Architecture, m.Classes, m.Provenance})
+		f.Settings, err = json.Marshal(settings{m.Architecture, m.Classes, m.Shared, m.Provenance})
 		require.NoError(t, err)
 		_, err = Read(f, descriptors.Known())
 		require.ErrorContains(t, err, want)

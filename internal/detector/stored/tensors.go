@@ -12,7 +12,7 @@ import (
 	"github.com/fishervec/fishervec/internal/learn/svm"
 )
 
-const rescorerPrefix = "rescorer."
+const rescorerPrefix, sharedPrefix = "rescorer.", "shared."
 
 func classPrefix(prefix string, class int) string { return fmt.Sprintf("%sclass.%d.", prefix, class) }
 
@@ -22,32 +22,62 @@ func put(f *modelfile.File, prefix string, m *detector.Model) {
 	for i := range m.Classes {
 		c, prefix := &m.Classes[i], classPrefix(prefix, i)
 		putClass(f, prefix, c, m.Shape())
-		if m.Dense.Used() {
-			shape := m.FirstStageShape()
-			putQuantized(f, prefix+"first", []svm.Weights{c.FirstStage}, allBlocks(shape), shape.Width)
-			f.PutFloats(prefix+"first_dense", c.FirstStage.Dense, 1, shape.Dense)
+		if m.Dense.Used() && m.Shared == nil {
+			putFirstStage(f, prefix, &c.Locator, m.FirstStageShape())
 		}
 	}
+	if m.Shared == nil {
+		return
+	}
+	putFirstStage(f, sharedPrefix, m.Shared, m.FirstStageShape())
+	if all, shape := m.AnyClass(), m.Shape(); len(all.Regressors) > 0 {
+		f.PutFloats(sharedPrefix+"box_dense", denseOf(all.Regressors), len(all.Regressors), shape.Dense)
+		putQuantized(f, sharedPrefix+"box", all.Regressors, all.KeptBlocks(shape.Blocks), shape.Width)
+	}
+}
+
+func denseOf(models []svm.Weights) (dense []float32) {
+	for _, w := range models {
+		dense = append(dense, w.Dense...)
+	}
+	return dense
+}
+
+func putFirstStage(f *modelfile.File, prefix string, l *detector.Locator, shape svm.Shape) {
+	putQuantized(f, prefix+"first", []svm.Weights{l.FirstStage}, allBlocks(shape), shape.Width)
+	f.PutFloats(prefix+"first_dense", l.FirstStage.Dense, 1, shape.Dense)
 }
 
 func getClasses(f *modelfile.File, prefix string, m *detector.Model) (err error) {
 	for i := 0; i < len(m.Classes) && err == nil; i++ {
 		c, prefix := &m.Classes[i], classPrefix(prefix, i)
-		if err = getClass(f, prefix, c, m.Shape()); err == nil && m.Dense.Used() {
-			err = getFirstStage(f, prefix, c, m.FirstStageShape())
+		if err = getClass(f, prefix, c, m.Shape()); err == nil && m.Dense.Used() && m.Shared == nil {
+			err = getFirstStage(f, prefix, &c.Locator, m.FirstStageShape())
 		}
+	}
+	if err != nil || m.Shared == nil {
+		return err
+	}
+	err = getFirstStage(f, sharedPrefix, m.Shared, m.FirstStageShape())
+	if err != nil || f.Shape(sharedPrefix+"box_weights") == nil {
+		return err
+	}
+	all, shape := m.AnyClass(), m.Shape()
+	dense, err := floats(f, sharedPrefix+"box_dense", len(detector.Offsets{}), shape.Dense)
+	if err == nil {
+		m.Shared.Regressors, err = getQuantized(f, sharedPrefix+"box", dense, all.KeptBlocks(shape.Blocks), shape)
 	}
 	return err
 }
 
-func getFirstStage(f *modelfile.File, prefix string, c *detector.Class, shape svm.Shape) error {
+func getFirstStage(f *modelfile.File, prefix string, l *detector.Locator, shape svm.Shape) error {
 	dense, err := floats(f, prefix+"first_dense", 1, shape.Dense)
 	if err != nil {
 		return err
 	}
 	models, err := getQuantized(f, prefix+"first", dense, allBlocks(shape), shape)
 	if err == nil {
-		c.FirstStage = models[0]
+		l.FirstStage = models[0]
 	}
 	return err
 }
@@ -68,10 +98,7 @@ func putClass(f *modelfile.File, prefix string, c *detector.Class, shape svm.Sha
 	}
 	f.PutFloats(prefix+"weights", weights, len(blocks), width)
 
-	dense := slices.Clone(c.Classifier.Dense)
-	for _, regressor := range c.Regressors {
-		dense = append(dense, regressor.Dense...)
-	}
+	dense := slices.Concat(c.Classifier.Dense, denseOf(c.Regressors))
 	f.PutFloats(prefix+"dense", dense, 1+len(c.Regressors), shape.Dense)
 	if len(c.Regressors) > 0 {
 		putQuantized(f, prefix+"box", c.Regressors, blocks, width)

@@ -100,7 +100,7 @@ func adviseOnLabels(scale detector.Scale, names []string, classes [][]sighting) 
 	return advice
 }
 
-func adviseOnValidation(all []Validation) (advice []string) {
+func adviseOnValidation(all []Validation, isDeep bool) (advice []string) {
 	var missed, poor []string
 	for _, v := range all {
 		switch {
@@ -119,6 +119,9 @@ func adviseOnValidation(all []Validation) (advice []string) {
 		advice = append(advice, fmt.Sprintf("poor AP on held-out images: %s; "+
 			"label more images and every object in them, and see the mistakes with fv eval --report", listed(poor)))
 	}
+	if advice != nil && !isDeep {
+		advice[len(advice)-1] += ". --preset deep, which uses a pretrained network, is likely to do better"
+	}
 	return advice
 }
 
@@ -131,7 +134,7 @@ func listed(items []string) string {
 }
 
 // describeChoices says what training chose from the data.
-func (p *Plan) describeChoices(unsigned bool) string {
+func (p *Plan) describeChoices() string {
 	scale := fmt.Sprintf("photos are reduced to %d pixels", p.MaxSide)
 	switch p.Sizing {
 	case detector.Fixed:
@@ -141,13 +144,7 @@ func (p *Plan) describeChoices(unsigned bool) string {
 			p.MaxSide)
 	}
 	onOff := map[bool]string{true: "on", false: "off"}
-	turns := onOff[p.Turns]
-	if p.TurnCloseUps && !p.Turns {
-		turns = "on for some objects"
-	}
-	gradients := map[bool]string{true: "unsigned", false: "signed"}[unsigned]
-	return fmt.Sprintf("%s; gradients are %s, rescoring is %s, mirroring is %s, and quarter turns are %s",
-		scale, gradients, onOff[p.Rescoring.Weight > 0], onOff[p.Flips], turns)
+	return fmt.Sprintf("%s; rescoring is %s, and mirroring is %s", scale, onOff[p.Rescoring.Weight > 0], onOff[p.Flips])
 }
 
 func (j *Job) advise(advice []string) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fishervec/fishervec/internal/compute/memory"
 	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/feature"
 )
 
 const (
@@ -27,9 +28,10 @@ const (
 
 // budget is how a memory limit is spent. It changes the speed, never the result.
 type budget struct {
-	*memory.Room       // for the photos in flight
-	workers      int   // solves at a time
-	cacheBytes   int64 // of examples, for all solves together
+	*memory.Room        // for the photos in flight
+	workers      int    // solves at a time
+	cacheBytes   int64  // of examples, for all solves together
+	keptCache    *cache // nil unless the passes between the solves leave room for it
 }
 
 // firstBudget reads no image, unless the limit is too low for any: then the refusal must give the whole figure.
@@ -44,12 +46,16 @@ func (j *Job) firstBudget() (budget, error) {
 // budgetFor takes the number of tiles in all images, and what each image adds to a worker's memory.
 func (j *Job) budgetFor(plan *Plan, tiles int, pixels memory.Pixels) (budget, error) {
 	limit, classes := cmp.Or(j.Memory, memory.DefaultLimit), len(j.classes)
-	weights := int64(classes * plan.Blocks() * plan.Width() * 4)
+	models := classes
 	if plan.Regression.Steps > 0 {
-		weights *= 1 + int64(len(detector.Offsets{}))
+		models += classes + len(detector.Offsets{}) // The regressors are loaded beside a copy of the classifiers.
 	}
-	fixed := baseBytes + modelCopies*weights + int64(tiles)*tileBytes
-	worker := 50*mebibyte + patchBytes(plan, plan.MaxSide*plan.MaxSide)
+	fixed := baseBytes + modelCopies*int64(models*plan.Blocks()*plan.Width()*4) + int64(tiles)*tileBytes
+	if t, isDeep := plan.Tokens(); isDeep {
+		weights, _ := t.Memory(image.Pt(1, 1), feature.Layers{})
+		fixed += 2 * weights // the plan's, and a stage's
+	}
+	worker := 50*mebibyte + patchBytes(plan, usualPixels(plan))
 	largest, most := pixels.Largest()
 	if need := fixed + worker + max(most-usualPixelBytes, 0); limit < need {
 		err := fmt.Errorf("a memory limit of %d MiB is too low: this training needs %d MiB",
@@ -60,29 +66,53 @@ func (j *Job) budgetFor(plan *Plan, tiles int, pixels memory.Pixels) (budget, er
 		return budget{}, err
 	}
 	workers := min(int64(j.device.Pool().Threads()), (limit-fixed)/worker)
-	return budget{
+	b := budget{
 		// The garbage collector needs room too, so the cache takes half of what is left.
 		workers: int(workers), cacheBytes: (limit - fixed - workers*worker) / 2,
 		Room: memory.NewRoom(limit-fixed+usualPixelBytes, limit, worker, pixels),
-	}, nil
+	}
+	if pixels != nil && 4*workers*most <= b.cacheBytes {
+		b.keptCache = newCache(b.cacheBytes - workers*most)
+	}
+	return b, nil
+}
+
+// usualPixels are those of a photo that every worker has room for.
+func usualPixels(plan *Plan) int {
+	if plan.Pyramid.Layers > 0 {
+		return 1 << 20
+	}
+	return plan.MaxSide * plan.MaxSide
 }
 
 // patchBytes are those of the largest scene in a photo of so many pixels.
 func patchBytes(plan *Plan, pixels int) int64 {
-	perPatch := math.MaxInt // pixels, on the finest level of the densest channel
-	for _, c := range plan.Channels {
-		perPatch = min(perPatch, max(int(c.Input().Stride*c.Input().Stride), 1))
-	}
-	// All levels have 3.3 times the patches of the finest, and two copies of each are alive at once.
-	bytes := int64(pixels) * 36 / 11 / int64(perPatch) * int64(2*plan.Width()*4)
-	if plan.Pyramid.Layers > 0 {
-		// A tile's layers have twice the patches of its first, and three copies of each are alive at once.
-		bytes = int64(plan.Pyramid.TilePixels*2/perPatch) * int64(3*plan.Width()/2*4)
+	var bytes int64
+	if plan.Pyramid.Layers == 0 {
+		for _, c := range plan.Channels {
+			// All levels have 3.3 times the patches of the finest, and two copies of each are alive at once.
+			bytes = max(bytes, patchesIn(pixels, c)*36/11*int64(4*c.Dims()*4))
+		}
+	} else {
+		pixels = min(pixels, plan.Pyramid.TilePixels)
+		for _, c := range plan.Channels {
+			// A tile's layers have twice the patches of its first, and three copies of each are alive at once.
+			bytes = max(bytes, patchesIn(pixels, c)*2*int64(3*c.Dims()*4))
+		}
 	}
 	if plan.MinPosterior > 0 {
 		bytes *= 3
 	}
+	if t, isDeep := plan.Tokens(); isDeep {
+		side := int(math.Sqrt(float64(pixels))) + 1
+		_, each := t.Memory(image.Pt(side, side), feature.Layers{Count: 4, Factor: plan.Pyramid.Factor})
+		bytes += each
+	}
 	return bytes
+}
+
+func patchesIn(pixels int, c feature.Channel) int64 {
+	return int64(float64(pixels) / max(c.Input().Stride*c.Input().Stride, 1))
 }
 
 // fitBudget measures some images by their headers, at a plan's scale, and refuses a limit that one does not fit in.
@@ -103,9 +133,8 @@ func (j *Job) fitBudget(ctx context.Context, plan *Plan, images []int) error {
 		if plan.Pyramid.Layers > 0 {
 			tiles += 4 * area / plan.Pyramid.TilePixels // They overlap, and there are further layers.
 			held += int64((tiles-1)*len(j.classes)) * candidateBytes
-		} else { // A panorama is one scene.
-			held += max(patchBytes(plan, area)-patchBytes(plan, plan.MaxSide*plan.MaxSide), 0)
 		}
+		held += max(patchBytes(plan, area)-patchBytes(plan, usualPixels(plan)), 0)
 		allTiles, pixels[i] = allTiles+tiles-1, memory.Resident(held)
 	}
 	b, err := j.budgetFor(plan, allTiles, pixels)

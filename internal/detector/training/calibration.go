@@ -23,11 +23,12 @@ func (s solver) calibrate(ctx context.Context, _ *examples, class int, out *dete
 	h, err := s.readHeldOut(ctx, class, s.validations...)
 	out.Slope, out.Offset = s.prior(class).Fit(h.margins, h.right)
 	out.Threshold = h.threshold()
-	if err != nil {
-		return err
-	}
-	// Survivors come from the first fold alone, so that further folds change scores and never boxes.
-	first, err := s.readHeldOut(ctx, class, s.validations[0])
+	return err
+}
+
+// trimSurvivors goes by the first fold alone, so that further folds change scores and never boxes.
+func (s solver) trimSurvivors(ctx context.Context, _ *examples, out *detector.Locator) error {
+	first, err := s.readHeldOut(ctx, anyClass, s.validations[0])
 	if met := first.met(); len(met) > 0 && len(first.demands) >= fewObjects {
 		needed := survivorSlack * met[int(keptShare*float64(len(met)))]
 		out.Survivors = min(max(needed, leastSurvivors*out.Survivors), out.Survivors)

@@ -53,10 +53,9 @@ func (all objects) withPixels() objects {
 }
 
 func randomCloseUp(plan *Plan, random *rand.Rand) (c detector.CloseUp) {
-	c.Zoom, c.Stretch = within(random, plan.ZoomJitter), within(random, 2*plan.StretchJitter)
-	c.Tilt = within(random, plan.TiltJitter)
+	c.Zoom, c.Tilt = within(random, plan.ZoomJitter), within(random, plan.TiltJitter)
 	c.Mirrored = plan.Flips && random.IntN(2) == 0
-	if plan.Turns || plan.TurnCloseUps && random.IntN(2) == 0 {
+	if plan.Turns {
 		c.Turns = random.IntN(4)
 	}
 	// Light varies more in brightness than in hue.

@@ -8,8 +8,7 @@ import (
 	"github.com/fishervec/fishervec/internal/learn/svm"
 )
 
-// examples gives a solver one class's stored windows. It keeps those that it
-// reads first, as far as its room goes, and reads the others each time.
+// examples gives a solver one class's stored windows. Those that the cache has no room for are read each time.
 type examples struct {
 	head           *detector.Head
 	templateWeight float32
@@ -17,17 +16,20 @@ type examples struct {
 	shape          svm.Shape
 	weights        []float32 // of each block, or nil
 	stored         []storedLabel
-	cache          []*svm.Example
-	room           int64
-	scratch        svm.Record // whose extra bytes are a template
+	cache          *cache
+	ready          []*svm.Example // nil where one was not kept
+	reserved       int            // of the cache's room, for those
+	scratch        svm.Record     // whose extra bytes are a template
 }
 
-func newExamples(h *detector.Head, plan *Plan, class detector.Class, room int64) *examples {
+func newExamples(h *detector.Head, plan *Plan, class detector.Class, shared *cache) *examples {
 	return &examples{
-		head: h, templateWeight: float32(plan.TemplateWeight), class: class, shape: h.Shape(), room: room,
+		head: h, templateWeight: float32(plan.TemplateWeight), class: class, shape: h.Shape(), cache: shared,
 		weights: blockWeights(h, plan.RootWeight), scratch: svm.Record{Extra: make([]int8, h.TemplateLength())},
 	}
 }
+
+func (e *examples) close() { e.cache.release(e.reserved) }
 
 // forFirstStage makes them places in a lattice, which have no weights, pruning or template.
 func (e *examples) forFirstStage(shape svm.Shape) {
@@ -35,33 +37,42 @@ func (e *examples) forFirstStage(shape svm.Shape) {
 }
 
 func (e *examples) add(more []storedLabel) {
-	e.stored, e.cache = append(e.stored, more...), append(e.cache, make([]*svm.Example, len(more))...)
+	e.stored, e.ready = append(e.stored, more...), append(e.ready, make([]*svm.Example, len(more))...)
 }
 
 func (e *examples) Len() int { return len(e.stored) }
 
 func (e *examples) At(i int) (*svm.Example, error) {
-	if e.cache[i] != nil {
-		return e.cache[i], nil
+	if e.ready[i] != nil {
+		return e.ready[i], nil
 	}
-	x := &e.scratch.Example
-	if err := e.stored[i].read(&e.scratch, e.shape); err != nil {
-		return nil, err
+	const overhead = 128
+	l, isPruned := e.stored[i], e.class.BlockMask != nil
+	blockBytes, ownBytes := int(l.Blocks)*(8+e.shape.Width), 4*e.shape.Dense+4*int(l.Blocks)+overhead
+	record := e.cache.get(l)
+	if record == nil {
+		record = &e.scratch
+		if !isPruned && e.cache.reserve(blockBytes+len(e.scratch.Extra)+overhead) {
+			record = &svm.Record{Extra: make([]int8, len(e.scratch.Extra))}
+		}
+		if err := l.read(record, e.shape); err != nil {
+			return nil, err
+		}
+		if record != &e.scratch {
+			e.cache.put(l, record)
+		}
 	}
-	template := detector.Template(e.scratch.Extra)
-	x.Dense = template.AppendTo(e.class.DenseFeatures(e.head, e.stored[i].Shape), e.templateWeight)
-	if e.class.BlockMask != nil {
+	x := &svm.Example{Blocks: record.Blocks, Scales: slices.Clone(record.Scales), Values: record.Values}
+	x.Dense = detector.Template(record.Extra).AppendTo(e.class.DenseFeatures(e.head, l.Shape), e.templateWeight)
+	if isPruned {
+		x.Blocks, x.Values, ownBytes = slices.Clone(x.Blocks), slices.Clone(x.Values), ownBytes+blockBytes
 		prune(x, e.class.BlockMask, e.head)
 	}
 	for j := 0; j < len(x.Blocks) && e.weights != nil; j++ {
 		x.Scales[j] *= e.weights[x.Blocks[j]]
 	}
-	if size := int64(8*len(x.Blocks)+len(x.Values)+4*cap(x.Dense)) + 128; size <= e.room {
-		e.room -= size
-		e.cache[i] = &svm.Example{
-			Blocks: slices.Clone(x.Blocks), Scales: slices.Clone(x.Scales), Values: slices.Clone(x.Values),
-			Dense: x.Dense,
-		}
+	if (isPruned || record != &e.scratch) && e.cache.reserve(ownBytes) {
+		e.ready[i], e.reserved = x, e.reserved+ownBytes
 	}
 	return x, nil
 }

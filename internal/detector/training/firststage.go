@@ -1,12 +1,11 @@
 package training
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/internal/compute/backend"
-	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/detector/boxindex"
 	"github.com/fishervec/fishervec/internal/detector/dense"
 )
 
@@ -23,29 +22,24 @@ type firstStagePicker struct {
 	*picker
 	search *dense.Search // nil without one, and then nothing is picked
 	places []backend.Peak
-	uses   [][]label // of each place
+	uses   []label // of each place
 }
 
 func (p *firstStagePicker) window(place backend.Peak) dataset.Box {
 	return p.search.Window(place).Intersect(p.photo.Bounds())
 }
 
-func (p *firstStagePicker) pick(place backend.Peak, r role, classes ...int) {
-	var uses []label
-	for _, class := range classes {
-		uses = append(uses, label{Class: int32(class), Role: r, Shape: p.photo.Nominal(p.search.FirstWindow(place))})
-	}
-	p.places, p.uses = append(p.places, place), append(p.uses, uses)
+func (p *firstStagePicker) pick(place backend.Peak, r role) {
+	p.places = append(p.places, place)
+	p.uses = append(p.uses, label{Class: anyClass, Role: r, Shape: p.photo.Nominal(p.search.FirstWindow(place))})
 }
 
-// backgroundOf lists the classes that a window is no object of.
-func (p *firstStagePicker) backgroundOf(window dataset.Box) (classes []int) {
-	for class, all := range p.objects {
-		if _, overlap := all.nearest(window); overlap < firstNegativeOverlap {
-			classes = append(classes, class)
-		}
-	}
-	return classes
+// isClear says whether a window is no object of any class.
+func (p *firstStagePicker) isClear(window dataset.Box) bool {
+	return !slices.ContainsFunc(p.objects, func(all objects) bool {
+		_, overlap := all.nearest(window)
+		return overlap >= firstNegativeOverlap
+	})
 }
 
 // seed picks the objects and random background. It returns windows for the second stage to begin with.
@@ -58,14 +52,14 @@ func (p *firstStagePicker) seed() (windows []dataset.Box) {
 		return nil
 	}
 	p.pickObjects()
-	negatives := p.quota.random
+	negatives := p.quota.first / 2
 	for range randomPlaces {
 		place := slides[p.random.IntN(len(slides))]
 		s := p.search.Slide(place)
 		place.Left, place.Top = s.Left+p.random.IntN(s.Columns), s.Top+p.random.IntN(s.Rows)
 		if window := p.window(place); window.Area() >= 1 {
-			if classes := p.backgroundOf(window); negatives > 0 && len(classes) > 0 {
-				p.pick(place, firstNegative, classes...)
+			if negatives > 0 && p.isClear(window) {
+				p.pick(place, firstNegative)
 				negatives--
 			}
 			windows = append(windows, window)
@@ -89,48 +83,32 @@ func (p *firstStagePicker) pickObjects() {
 			var best backend.Peak
 			most := 0.0
 			for _, place := range slides {
-				if p.search.Slide(place).Model != class {
-					continue
-				}
 				place = p.search.Nearest(place, o.Box)
 				if overlap := p.window(place).IoU(o.Box); overlap > most {
 					best, most = place, overlap
 				}
 			}
 			if most >= firstPositiveOverlap {
-				p.pick(best, firstPositive, class)
+				p.pick(best, firstPositive)
 			}
 		}
 	}
 }
 
-// mine picks the objects in this view, and the hardest negatives of all classes together.
+// mine picks the objects in this view, and the hardest negatives.
 func (p *firstStagePicker) mine() {
 	if p.search == nil {
 		return
 	}
 	p.pickObjects()
-	var hard []backend.Peak
-	for class, ranked := range p.search.Survivors {
-		var wrong []detector.Candidate
-		places := map[dataset.Box]backend.Peak{}
-		for _, s := range ranked {
-			if _, overlap := p.objects[class].nearest(s.Window); s.Score > -1 && overlap < firstNegativeOverlap {
-				wrong, places[s.Window] = append(wrong, detector.Candidate{Window: s.Window}), s.Peak
-			}
+	var taken boxindex.Index
+	wanted := p.quota.first
+	for _, s := range p.search.Survivors[0] {
+		if wanted > 0 && s.Score > -1 && p.isClear(s.Window) && !taken.Overlaps(s.Window, distinctOverlap) {
+			p.pick(s.Peak, firstNegative)
+			taken.Add(s.Window)
+			wanted--
 		}
-		for _, c := range detector.NMS(wrong, distinctOverlap, p.quota.mined) {
-			hard = append(hard, places[c.Window])
-		}
-	}
-	slices.SortStableFunc(hard, func(a, b backend.Peak) int { return cmp.Compare(b.Score, a.Score) })
-	for _, place := range firstOf(hard, sharedBy*p.quota.mined) {
-		// Classes that look alike share their background, but the first stage need not tell them apart.
-		classes := p.backgroundOf(p.window(place))
-		if len(classes) < len(p.objects) {
-			classes = []int{p.search.Slide(place).Model}
-		}
-		p.pick(place, firstNegative, classes...)
 	}
 }
 
@@ -140,7 +118,7 @@ func (p *firstStagePicker) encode(out *exampleFile) error {
 	}
 	encoded, err := p.search.Encode(p.places)
 	for i, x := range encoded {
-		out.add(x, nil, p.uses[i])
+		out.add(x, nil, p.uses[i:i+1])
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // folderVersion goes up when a release would write other files for the same inputs.
-const folderVersion = 5
+const folderVersion = 6
 
 const (
 	runPrefix = "run-"

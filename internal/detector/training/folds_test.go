@@ -13,7 +13,6 @@ import (
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/isa"
 	"github.com/fishervec/fishervec/internal/detector"
-	"github.com/fishervec/fishervec/internal/detector/dense"
 	"github.com/fishervec/fishervec/internal/feature"
 )
 
@@ -134,8 +133,10 @@ func TestCalibrationPoolsEachFoldOnce(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []int{stronger, second}, validations)
 
-	class := detector.Class{Class: dense.Class{Survivors: 3 * float64(stronger)}}
-	require.NoError(t, solver{Job: j, plan: j.Plan, validations: validations}.calibrate(t.Context(), nil, 0, &class))
+	class := detector.Class{Locator: detector.Locator{Survivors: 3 * float64(stronger)}}
+	s := solver{Job: j, plan: j.Plan, validations: validations}
+	require.NoError(t, s.calibrate(t.Context(), nil, 0, &class))
+	require.NoError(t, s.trimSurvivors(t.Context(), nil, &class.Locator))
 	require.InDelta(t, 0.5, class.Probability(0), 0.01, "half of the two folds' detections are right")
 	require.InDelta(t, 0.33, class.Threshold, 0)
 	require.InDelta(t, survivorSlack*stronger, class.Survivors, 0, "only the first fold sets these")

@@ -93,6 +93,7 @@ func New(dev *feature.Device, set *dataset.Set, o Options) (j *Job, err error) {
 		if j.Plan, err = PlanOf(p.Model); err != nil {
 			return nil, err
 		}
+		j.Plan.shareLocator(p.Model)
 		j.classes = nil
 		for _, c := range p.Model.Classes {
 			j.classes = append(j.classes, c.Name)

@@ -16,19 +16,12 @@ func (p *picker) mine(class int, s detector.Search) {
 	}
 	p.mineHardNegatives(class, s.Windows, p.quota.mined/3)
 
-	// Regression leaves boxes unlike any proposal. The next step and the classifier both have to know them.
-	var settled, weak []dataset.Box
+	// Regression leaves boxes unlike any proposal, and its next step has to know them.
+	var settled []dataset.Box
 	for _, c := range detector.NMS(s.Moved, positiveOverlap, p.plan.Suppression.Limit()) {
 		settled = append(settled, c.Window)
-		if c.Margin < 1 {
-			weak = append(weak, c.Window)
-		}
 	}
 	p.pickWhere(class, regression, settled, regressionMined, p.plan.NegativeOverlap, positiveOverlap)
-	if p.plan.Jitters > 0 {
-		slices.Reverse(weak)
-		p.pickWhere(class, positive, weak, positivesMined, positiveOverlap, 2)
-	}
 }
 
 // mineHardNegatives picks the n best-scoring distinct false positives, of those that are not beyond the margin already.

@@ -31,7 +31,9 @@ func (j *Job) pass(ctx context.Context, index int, images []int) (err error) {
 		}
 	}
 	if s.kind == miningPass {
-		model.Regression.LoneClassWindows = 0 // Mining keeps only the few hardest windows.
+		// Mining keeps only the few hardest windows, but they may be any that are within the margin.
+		r := &model.Regression
+		r.Windows, r.Least, model.Dense.MinMargin = r.Windows/2, r.Least/2, min(model.Dense.MinMargin, -1)
 	}
 	d, err := detector.Load(j.device, model)
 	if err != nil {
@@ -74,7 +76,7 @@ func (j *Job) visit(
 		j.budget.Clear(image)
 		v, ranked := plain.seen(how), make([][]detector.Candidate, len(m.Classes))
 		for index, tile := range m.Tiles(v.photo) {
-			p := picker{view: v.around(tile), tile: tile, plan: plan, quota: quota, random: random}
+			p := picker{view: v.around(tile), tile: tile, plan: plan, quota: quota.in(tile), random: random}
 			err := d.WithScene(tile, func(scene *detector.Scene) error {
 				searches, err := p.collect(ctx, scene, s.kind, out)
 				detector.Merge(ranked, searches, index)

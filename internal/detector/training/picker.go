@@ -12,9 +12,10 @@ import (
 // quota is what one tile of one view gives one class. Crowded images would otherwise swamp the rest, and the disk.
 type quota struct {
 	positives int
-	varied    int // objects that also give jitters, near misses and regression examples
+	varied    int // objects that also give regression examples
 	random    int // negatives
 	mined     int // hard negatives
+	first     int // the first stage's negatives
 	closeUps  int // of a whole image in one pass, for all classes together
 }
 
@@ -28,14 +29,24 @@ func newQuota(plan *Plan, images int) quota {
 		share = min(max(share, leastShare), mostShare)
 	}
 	of := func(n int) int { return int(math.Round(share * float64(n))) }
-	return quota{positives: of(8), varied: of(3), random: of(4), mined: of(plan.Mined), closeUps: of(plan.CloseUps)}
+	return quota{
+		positives: of(8), varied: of(3), random: of(4), mined: of(plan.Mined),
+		first: of(plan.FirstStageNegatives), closeUps: of(plan.CloseUps),
+	}
+}
+
+// quotaMegapixels of layers give one quota, and larger tiles more.
+const quotaMegapixels = 1
+
+func (q quota) in(tile detector.Tile) quota {
+	of := func(n int) int { return int(float64(n) * max(1, tile.Megapixels()/quotaMegapixels)) }
+	return quota{of(q.positives), of(q.varied), of(q.random), of(q.mined), of(q.first), q.closeUps}
 }
 
 const (
 	regressionSeeds = 2 // for each varied object
 	regressionMined = 3
-	positivesMined  = 2
-	// sharedBy classes get their whole quotas of hard negatives and of windows. More classes share as many.
+	// sharedBy classes get their whole quotas of hard negatives. More classes share as many.
 	sharedBy = 2
 )
 
@@ -43,14 +54,10 @@ const (
 const (
 	positiveOverlap   = 0.7
 	regressionOverlap = 0.35
-	nearMissOverlap   = 0.15
 )
 
 // Mined negatives overlap each other by no more than this.
 const distinctOverlap = 0.3
-
-// jitterDeviation is that of each of a jittered positive's offsets.
-const jitterDeviation = 0.06
 
 // objects are those of one class in one view.
 type objects []dataset.Object
@@ -137,16 +144,9 @@ func (p *picker) seed(windows []dataset.Box) {
 		for _, o := range firstOf(examples, p.quota.positives) {
 			p.pickObject(class, o.Box)
 		}
-		varied := firstOf(examples, p.quota.varied)
-		for _, o := range varied {
-			for range p.plan.Jitters {
-				p.jitter(class, o.Box)
-			}
-		}
-		p.pickWhere(class, negative, windows, p.plan.NearMisses*len(varied), nearMissOverlap, p.plan.NegativeOverlap)
 		if p.plan.Regression.Steps > 0 {
 			least := max(regressionOverlap, p.plan.NegativeOverlap)
-			p.pickWhere(class, regression, windows, regressionSeeds*len(varied), least, 1)
+			p.pickWhere(class, regression, windows, regressionSeeds*min(len(examples), p.quota.varied), least, 1)
 		}
 	}
 }
@@ -161,10 +161,4 @@ func perturb(random *rand.Rand, b dataset.Box, deviation float64, bounds dataset
 
 func (p *picker) perturb(object dataset.Box, deviation float64) dataset.Box {
 	return perturb(p.random, object, deviation, p.tile.Bounds())
-}
-
-func (p *picker) jitter(class int, object dataset.Box) {
-	if moved := p.perturb(object, jitterDeviation); moved.IoU(object) >= positiveOverlap {
-		p.pick(class, positive, moved)
-	}
 }

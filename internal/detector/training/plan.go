@@ -21,36 +21,31 @@ type Plan struct {
 
 	// Aims. Small objects are brought to the pyramid's WindowSide if that keeps
 	// a usual image within UsualSide, and to TinySide whatever that costs.
-	TinySide  float64 `json:"tiny_side,omitempty"`
-	UsualSide float64 `json:"usual_side,omitempty"`
-	FineBin   int     `json:"fine_bin,omitempty"`  // the dense search's Bin for small objects
-	Survivors int     `json:"survivors,omitempty"` // the most of a class in a usual photo, crowds apart
-	// SIFT is unsigned in colour photos whose small objects have UnsignedSide; 0 for never.
-	UnsignedSide    float64 `json:"unsigned_side,omitempty"`
+	TinySide        float64 `json:"tiny_side,omitempty"`
+	UsualSide       float64 `json:"usual_side,omitempty"`
+	NetworkSide     float64 `json:"network_side,omitempty"`     // a network sees a usual image within this
+	FineBin         int     `json:"fine_bin,omitempty"`         // the dense search's Bin for small objects
+	Survivors       int     `json:"survivors,omitempty"`        // the most in a usual photo, crowds apart
 	ChooseRescoring bool    `json:"choose_rescoring,omitempty"` // the labels say whether it pays
 
 	// Examples.
-	Rounds          int     `json:"rounds"`           // of hard-negative mining
-	Mined           int     `json:"mined"`            // negatives from each image, class and round
-	NegativeOverlap float64 `json:"negative_overlap"` // IoU under which a window is a negative
-	Jitters         int     `json:"jitters"`          // shifted positives for each object
-	NearMisses      int     `json:"near_misses"`      // badly placed negatives for each object
+	Rounds              int     `json:"rounds"`                          // of hard-negative mining
+	Mined               int     `json:"mined"`                           // negatives from each image, class and round
+	FirstStageNegatives int     `json:"first_stage_negatives,omitempty"` // from each view, at random or mined
+	NegativeOverlap     float64 `json:"negative_overlap"`                // IoU under which a window is a negative
 	// With ScaledQuotas, an image gives fewer examples in a large set and more in a small one.
 	ScaledQuotas bool `json:"scaled_quotas,omitempty"`
 	// With SharedNegatives, classes learn from each other's objects and hard negatives.
 	SharedNegatives bool `json:"shared_negatives,omitempty"`
 
 	// Augmentation.
-	Flips         bool    `json:"flips"`
-	Turns         bool    `json:"turns,omitempty"`          // photos are also turned by quarters
-	ChooseFlips   bool    `json:"choose_flips,omitempty"`   // the objects decide Flips
-	ChooseTurns   bool    `json:"choose_turns,omitempty"`   // and Turns
-	ZoomJitter    float64 `json:"zoom_jitter,omitempty"`    // the logarithm of a photo's size changes by up to this
-	StretchJitter float64 `json:"stretch_jitter,omitempty"` // and that of its width, against its height
-	CloseUps      int     `json:"close_ups,omitempty"`      // of objects, from each image and pass
-	TurnCloseUps  bool    `json:"turn_close_ups,omitempty"` // half are turned by random quarters, even without Turns
-	TiltJitter    float64 `json:"tilt_jitter,omitempty"`    // they are turned by up to so many radians
-	GammaJitter   float64 `json:"gamma_jitter,omitempty"`   // and the logarithm of their gamma is up to this
+	Flips       bool    `json:"flips"`
+	ChooseFlips bool    `json:"choose_flips,omitempty"` // the objects decide Flips
+	Turns       bool    `json:"turns,omitempty"`        // photos are also turned by quarters
+	ZoomJitter  float64 `json:"zoom_jitter,omitempty"`  // the logarithm of a photo's size changes by up to this
+	CloseUps    int     `json:"close_ups,omitempty"`    // of objects, from each image and pass
+	TiltJitter  float64 `json:"tilt_jitter,omitempty"`  // they are turned by up to so many radians
+	GammaJitter float64 `json:"gamma_jitter,omitempty"` // and the logarithm of their gamma is up to this
 
 	// Solvers.
 	C              float64 `json:"c"`
@@ -78,6 +73,15 @@ func PlanOf(m *detector.Model) (*Plan, error) {
 	return p, nil
 }
 
+// shareLocator readies the plan of a model whose classes each had a locator, since training now gives them one.
+func (p *Plan) shareLocator(m *detector.Model) {
+	if m.Shared != nil || !m.Dense.Used() {
+		return
+	}
+	usual := cmp.Or(Presets()[p.Preset], Default())
+	p.FirstStageNegatives, p.Survivors, p.Regression = usual.FirstStageNegatives, usual.Survivors, usual.Regression
+}
+
 func (p *Plan) recordIn(m *detector.Model) (err error) {
 	m.Provenance.Plan, err = json.Marshal(p)
 	return err
@@ -87,6 +91,7 @@ func (p *Plan) recordIn(m *detector.Model) (err error) {
 func (p *Plan) architecture(classes [][]sighting) detector.Architecture {
 	a := p.Clone()
 	a.Scale = p.chooseScale(classes)
+	p.fitNetwork(&a, classes)
 	if a.Dense.Used() && a.Dense.Bin == 0 {
 		if a.Dense.Bin = a.Dense.CoarseBin; smallestSide(a.Scale, classes) < finelyBinned {
 			a.Dense.Bin = p.FineBin
@@ -116,11 +121,9 @@ func (p *Plan) Check() error {
 		check.Range("ridge", p.Ridge, 0, 1e6),
 		check.Range("rounds", p.Rounds, 0, 100),
 		check.Range("mined negatives", p.Mined, 0, 1000),
+		check.Range("the first stage's negatives", p.FirstStageNegatives, 0, 1000),
 		check.Range("negative overlap", p.NegativeOverlap, 0.01, 1),
-		check.Range("jitters", p.Jitters, 0, 100),
-		check.Range("near misses", p.NearMisses, 0, 100),
 		check.Range("zoom jitter", p.ZoomJitter, 0, 1),
-		check.Range("stretch jitter", p.StretchJitter, 0, 1),
 		check.Range("close-ups", p.CloseUps, 0, 100),
 		check.Range("tilt jitter", p.TiltJitter, 0, 1),
 		check.Range("gamma jitter", p.GammaJitter, 0, 2),
@@ -137,7 +140,7 @@ func (p *Plan) Check() error {
 		return cmp.Or(
 			check.Range("survivors", p.Survivors, 1, selective.MaxProposals),
 			check.Range("the first stage's C", p.FirstStageC, 1e-6, 1e6))
-	case p.CloseUps > 0 || p.ChooseFlips || p.ChooseTurns:
+	case p.CloseUps > 0 || p.ChooseFlips:
 		return errors.New("only a cascade learns from close-ups, or chooses its views")
 	}
 	return nil

@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fishervec/fishervec/internal/compute/fixture"
 	"github.com/fishervec/fishervec/internal/detector"
+	"github.com/fishervec/fishervec/internal/feature/network"
 )
 
 func TestTheWorkingScaleFollowsTheLabels(t *testing.T) {
@@ -61,4 +63,23 @@ func TestAWindowsVectorHasALimit(t *testing.T) {
 	p := Paper()
 	p.Channels[0].Components, p.Channels[0].PCADims, p.Grid = 4096, 128, 8
 	require.ErrorContains(t, p.Check(), "length of a window's vector")
+}
+
+func TestTheNetworksPartFollowsTheLabels(t *testing.T) {
+	weights, err := network.Open(fixture.Own(t, "reference", "tiny-dinov2"))
+	require.NoError(t, err)
+	choose := func(objectSide float64, imageSide int) (firstStage string, scale float64) {
+		p := Deep(weights)
+		p.Architecture = p.architecture([][]sighting{
+			{{detector.Shape{objectSide, objectSide}, image.Pt(imageSide, imageSide)}},
+		})
+		tokens, _ := p.Tokens()
+		return p.Dense.Channel, tokens.Scale
+	}
+	firstStage, scale := choose(100, 500)
+	require.Equal(t, "tokens", firstStage)
+	require.InDelta(t, 1, scale, 0)
+	firstStage, scale = choose(23, 800)
+	require.Equal(t, "sift", firstStage)
+	require.InDelta(t, 0.65, scale, 0)
 }

@@ -36,13 +36,13 @@ func Paper() *Plan {
 	return p
 }
 
-// Default is the most accurate plan; docs/method.md describes its parts.
+// Default is the cascade that docs/method.md describes.
 func Default() *Plan {
 	p := &Plan{
-		Preset: "default", TinySide: 26, UsualSide: 500, FineBin: 4, Survivors: 100, UnsignedSide: 40,
-		Rounds: 2, Mined: 6, NegativeOverlap: 0.45, Jitters: 1, NearMisses: 1,
+		Preset: "default", TinySide: 23, UsualSide: 500, FineBin: 4, Survivors: 150,
+		Rounds: 2, Mined: 6, FirstStageNegatives: 30, NegativeOverlap: 0.45,
 		ScaledQuotas: true, SharedNegatives: true, ChooseRescoring: true,
-		Flips: true, ChooseFlips: true, ChooseTurns: true, ZoomJitter: 0.3, StretchJitter: 0.1,
+		Flips: true, ChooseFlips: true, ZoomJitter: 0.3,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,
 		C: 10, FirstStageC: 1, Ridge: 0.4, RoughSolves: true, ChooseRegularisation: true, Folds: 3,
 		TemplateWeight: 0.06, RootWeight: 0.5, OverlapWeight: 0.5, EdgeReach: 0.3,
@@ -51,23 +51,23 @@ func Default() *Plan {
 	p.Direct = true
 	p.Pyramid = detector.Pyramid{
 		Layers: backend.MaxScales, Factor: math.Sqrt2, WindowSide: 84,
-		TilePixels: 1 << 20, Reach: 1.25, MaxOverlap: 384,
+		TilePixels: 5 << 19, Reach: 1.25, MaxOverlap: 384,
 	}
-	rootSIFT := sift.Dense{Scales: 1, Factor: sift.Factor, Root: true}
+	rootSIFT := sift.Dense{Scales: 1, Factor: sift.Factor, Root: true, Staggered: true}
 	p.Head = detector.Head{Grid: 4, Padding: 0.1, SizeFeatures: 0.1, Channels: feature.Channels{
 		{Name: "sift", Descriptor: rootSIFT, PCADims: 32, Components: 64, Weight: 1},
 		{Name: "colour", Descriptor: colour.Moments{}, PCADims: 32, Components: 16, Weight: 0.16},
 	}}
 	p.Selective = selective.Settings{Side: 500}
-	crowd := dense.Crowd{Margin: -0.25, Overlap: 0.25, PerObject: 3}
 	p.Dense = dense.Settings{
-		Channel: "sift", CoarseBin: 6, ShapeStep: math.Sqrt2, Overhang: 0.75,
-		MinMargin: -1.5, Overlap: 0.6, MinSurvivors: 8, Crowd: crowd,
-		PeaksPerSurvivor: 3, SharedPeaks: 6000, MinPeaks: 200, MaxPeaks: 1 << 16,
+		Channel: "sift", CoarseBin: 6, SideStep: math.Sqrt2, AspectStep: 2, Overhang: 0.75,
+		MinMargin: -0.85, Overlap: 0.6, MinSurvivors: 8, Crowd: dense.Crowd{Margin: 0.25, Overlap: 0.25, PerObject: 3},
+		PeaksPerSurvivor: 3, SharedPeaks: 1000, MinPeaks: 200, MaxPeaks: 1 << 16,
 	}
 	p.Regression = detector.Regression{
-		Steps: 2, Overlap: 0.7, Windows: 30, Megapixels: usualMegapixels, LoneClassWindows: 60, Crowd: crowd,
-		SharedBy: sharedBy, Least: 10, LeastOfAll: 20, KeepRest: true,
+		Steps: 2, Overlap: 0.7, Windows: 50, Megapixels: usualMegapixels,
+		Crowd: dense.Crowd{Margin: -0.25, Overlap: 0.25, PerObject: 3},
+		Least: 20, MinMargin: -0.6, CandidateMargin: -1,
 	}
 	p.Suppression = detector.Suppression{
 		Overlap: 0.4, VoteOverlap: 0.5, VoteSharpness: 3, Support: 0.25,
@@ -82,7 +82,7 @@ func Fast() *Plan {
 	p := Default()
 	p.Preset = "fast"
 	p.Pyramid.WindowSide, p.TinySide, p.UsualSide = 52, 20, 320
-	p.Survivors, p.Regression.Windows, p.Regression.LoneClassWindows = 60, 15, 0
+	p.Survivors, p.Regression.Windows, p.Regression.Least = 60, 15, 10
 	p.Rescoring.Weight, p.ChooseRescoring = 0, false
 	return p
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/fishervec/fishervec/internal/learn/svm"
 )
 
-// regress learns how to move a class's windows onto their objects.
-func (s solver) regress(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {
-	if err := s.fill(ctx, e, class, regression); err != nil {
+// regress learns how to move windows onto their objects, of whatever class.
+func (s solver) regress(ctx context.Context, e *examples, out *detector.Locator) (err error) {
+	if err := s.fill(ctx, e, anyClass, regression); err != nil {
 		return err
 	}
 	targets, priors := make([][]float64, e.Len()), make([]svm.Prior, len(detector.Offsets{}))

@@ -24,12 +24,13 @@ func rescoringPays(classes [][]sighting) bool {
 }
 
 // rescorerHead is a smaller copy of a model's head, on a finer grid.
+// It has no network, in which the crops of a strip would see each other.
 func rescorerHead(h detector.Head) detector.Head {
 	const dims, firstComponents, otherComponents = 16, 16, 4
 	const grid, padding = 5, 0.07 // With more padding, the outer patches would see the next crop in the strip.
 	small := detector.Head{Grid: grid, Padding: padding, SizeFeatures: h.SizeFeatures, Template: h.Template}
 	most := firstComponents
-	for _, c := range h.Channels {
+	for _, c := range slices.DeleteFunc(slices.Clone(h.Channels), isNetwork) {
 		c.PCADims, c.Components, most = min(c.Dims(), dims), min(c.Components, most), otherComponents
 		small.Channels = append(small.Channels, c)
 	}
@@ -154,18 +155,13 @@ func (p *cropPicker) encode(d *detector.Detector, out *exampleFile) error {
 	return nil
 }
 
-// learnRescorer returns the task of regressing the overlaps of a class's crops.
-func (s solver) learnRescorer(rescorer *detector.Model) task {
-	return func(ctx context.Context, own *examples, class int, _ *detector.Class) error {
-		out := &rescorer.Classes[class]
-		e := newExamples(&rescorer.Head, s.plan, *out, own.room)
-		if err := s.fill(ctx, e, class, rescored); err != nil {
-			return err
-		}
-		var err error
-		out.Classifier, err = s.fitOverlaps(ctx, e, rescorerEpochs)
+// learnRescorer regresses the overlaps of a class's crops.
+func (s solver) learnRescorer(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {
+	if err := s.fill(ctx, e, class, rescored); err != nil {
 		return err
 	}
+	out.Classifier, err = s.fitOverlaps(ctx, e, rescorerEpochs)
+	return err
 }
 
 const rescorerEpochs = 6

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -40,28 +41,30 @@ func (j *Job) solve(ctx context.Context, index int) (*detector.Model, error) {
 			"some objects may lack a label")
 	}
 	if s.stage.prunes {
-		if err := s.each(ctx, m, "choosing blocks", s.selectBlocks); err != nil {
+		if err := s.run(ctx, "choosing blocks", forClasses(m, s.selectBlocks)); err != nil {
 			return nil, err
 		}
 	}
 	var tasks []task
+	if m.Shared != nil {
+		// Mining adds few regression examples, so the rounds between share the first regressors.
+		if m.Regression.Steps > 0 && (s.stage.kind != miningPass || s.stage.holdsOut || s.stage.prunes) {
+			tasks = append(tasks, forShared(m, s.regress))
+		}
+		if tasks = append(tasks, forShared(m, s.classifyFirstStage)); s.stage.isFinal() {
+			tasks = append(tasks, forShared(m, s.trimSurvivors))
+		}
+	}
 	if !s.stage.prunes || !j.Pruning.LassoOnly {
-		tasks = append(tasks, s.classify)
-	}
-	if m.Dense.Used() {
-		tasks = append(tasks, s.classifyFirstStage)
-	}
-	// Mining adds few regression examples, so the rounds between share the first regressors.
-	if m.Regression.Steps > 0 && (s.stage.kind != miningPass || s.stage.holdsOut || s.stage.prunes) {
-		tasks = append(tasks, s.regress)
+		tasks = append(tasks, forClasses(m, s.classify)...)
 	}
 	if m.Rescorer != nil && (s.isKept() || s.stage.prunes) {
-		tasks = append(tasks, s.learnRescorer(m.Rescorer))
+		tasks = append(tasks, forClasses(m.Rescorer, s.learnRescorer)...)
 	}
 	if s.stage.isFinal() {
-		tasks = append(tasks, s.calibrate)
+		tasks = append(tasks, forClasses(m, s.calibrate)...)
 	}
-	return m, s.each(ctx, m, fmt.Sprintf("solving, %d of %d", index, j.Passes()), tasks...)
+	return m, s.run(ctx, fmt.Sprintf("solving, %d of %d", index, j.Passes()), tasks)
 }
 
 // solver is one stage's solve.
@@ -73,18 +76,38 @@ type solver struct {
 	validations []int // for each fold so far, the stage whose pass validated it
 }
 
-// task learns one part of a class into out, and leaves the other parts to tasks that run beside it.
-type task func(ctx context.Context, e *examples, class int, out *detector.Class) error
+// task learns one part of a model from examples of a head and class, and leaves the rest to tasks that run beside it.
+type task struct {
+	head  *detector.Head
+	class detector.Class
+	learn func(context.Context, *examples) error
+}
 
-func (s solver) each(ctx context.Context, m *detector.Model, title string, tasks ...task) error {
-	n, before := len(tasks)*len(m.Classes), slices.Clone(m.Classes)
-	step, limit := s.Monitor.Stage(title, n), s.budget.limiter()
-	return s.device.Pool().Try(ctx, n, func(i int) error {
+// forClasses makes a task for each class, which learns a part of it into out.
+func forClasses(
+	m *detector.Model, learn func(ctx context.Context, e *examples, class int, out *detector.Class) error,
+) (tasks []task) {
+	for class, before := range m.Classes {
+		tasks = append(tasks, task{&m.Head, before, func(ctx context.Context, e *examples) error {
+			return learn(ctx, e, class, &m.Classes[class])
+		}})
+	}
+	return tasks
+}
+
+// forShared makes a task that learns a part of the shared locator.
+func forShared(m *detector.Model, learn func(context.Context, *examples, *detector.Locator) error) task {
+	return task{&m.Head, m.AnyClass(), func(ctx context.Context, e *examples) error { return learn(ctx, e, m.Shared) }}
+}
+
+func (s solver) run(ctx context.Context, title string, tasks []task) error {
+	step, limit, shared := s.Monitor.Stage(title, len(tasks)), s.budget.limiter(), cmp.Or(s.budget.keptCache, newCache(s.budget.cacheBytes))
+	return s.device.Pool().Try(ctx, len(tasks), func(i int) error {
 		defer step()
 		return limit(func() error {
-			class := i % len(m.Classes)
-			e := newExamples(&m.Head, s.plan, before[class], s.budget.cacheBytes/int64(min(n, s.budget.workers)))
-			return tasks[i/len(m.Classes)](ctx, e, class, &m.Classes[class])
+			e := newExamples(tasks[i].head, s.plan, tasks[i].class, shared)
+			defer e.close()
+			return tasks[i].learn(ctx, e)
 		})
 	})
 }
@@ -178,8 +201,8 @@ func (s solver) fitOverlaps(ctx context.Context, e *examples, epochs int) (svm.W
 	return models[0], err
 }
 
-func (s solver) classifyFirstStage(ctx context.Context, e *examples, class int, out *detector.Class) (err error) {
-	if err := s.fill(ctx, e, class, firstPositive|firstNegative); err != nil {
+func (s solver) classifyFirstStage(ctx context.Context, e *examples, out *detector.Locator) (err error) {
+	if err := s.fill(ctx, e, anyClass, firstPositive|firstNegative); err != nil {
 		return err
 	}
 	e.forFirstStage(s.plan.FirstStageShape())
@@ -207,8 +230,12 @@ func (s solver) fitSVM(ctx context.Context, e *examples, c float64) (svm.Weights
 	}
 	w, converged, err := fit(ctx, e.shape, e, e.signs(), c, s.Seed)
 	if err == nil && !converged {
-		s.Monitor.Warn(fmt.Errorf("an SVM of class %q stopped before it converged; look for contradictory labels, "+
-			"or lower --cost", e.class.Name))
+		whose := "the first stage"
+		if e.class.Name != "" {
+			whose = fmt.Sprintf("class %q", e.class.Name)
+		}
+		s.Monitor.Warn(fmt.Errorf("an SVM of %s stopped before it converged; look for contradictory labels, "+
+			"or lower --cost", whose))
 	}
 	e.unweigh(w)
 	return w, err

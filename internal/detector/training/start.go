@@ -30,34 +30,38 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 	}
 	census, plan := j.Plan.takeCensus(classes, len(j.images)), new(*j.Plan)
 	plan.Architecture = plan.architecture(census.Deciding)
-	plan.ChooseRescoring, plan.ChooseRegularisation = false, false // The stages have the second choice.
+	// Pruning must not choose again. The stages have the choice of regularisation.
+	plan.ChooseRescoring, plan.ChooseRegularisation, plan.NetworkSide = false, false, 0
 	m := untrained(plan, j.classes, census.Searched)
 	if j.Pruning == nil { // Pruning keeps the vocabularies and the views.
 		j.advise(adviseOnLabels(plan.Scale, j.classes, classes))
 		j.advise(adviseOnStrays(j.images, sizes, j.classes, census.Strays))
-		err = j.learnChannels(ctx, m, plan, census.Deciding)
+		err = j.learnChannels(ctx, m, plan)
 	}
 	return m, cmp.Or(err, plan.recordIn(m))
 }
 
 func untrained(plan *Plan, names []string, classes [][]sighting) *detector.Model {
 	m := &detector.Model{Architecture: plan.Architecture}
+	var all []detector.Shape
 	for i, objects := range classes {
 		var shapes []detector.Shape
 		for _, o := range objects {
 			shapes = append(shapes, o.nominal(m.Scale))
 		}
 		class := detector.Class{
-			Name: names[i], Sizes: detector.MeasureSizes(shapes),
-			Slope: platt.PriorSlope, Offset: platt.PriorOffset, Classifier: m.Shape().NewWeights(),
+			Name: names[i], Slope: platt.PriorSlope, Offset: platt.PriorOffset, Classifier: m.Shape().NewWeights(),
 		}
-		if m.Pyramid.Layers > 0 {
+		if class.Sizes = detector.MeasureSizes(shapes); m.Pyramid.Layers > 0 {
 			class.Span = measureSpan(shapes)
 		}
-		if m.Dense.Used() {
-			class.Survivors, class.FirstStage = plan.mostSurvivors(classes), m.FirstStageShape().NewWeights()
+		m.Classes, all = append(m.Classes, class), append(all, shapes...)
+	}
+	if m.Dense.Used() {
+		m.Shared = &detector.Locator{
+			Sizes: detector.MeasureSizes(all), Survivors: plan.mostSurvivors(classes),
+			FirstStage: m.FirstStageShape().NewWeights(),
 		}
-		m.Classes = append(m.Classes, class)
 	}
 	m.Rescorer = m.NewRescorer()
 	return m
@@ -88,6 +92,5 @@ func (p *Plan) mostSurvivors(classes [][]sighting) float64 {
 		size := p.WorkingSize(s.Image)
 		return float64(size.X*size.Y) / 1e6 / (1 - 1/(p.Pyramid.Factor*p.Pyramid.Factor))
 	})
-	each := float64(p.Survivors) * min(1, sharedBy/float64(len(classes)))
-	return min(each/min(area, usualMegapixels), dense.MaxSurvivors)
+	return min(float64(p.Survivors)/min(area, usualMegapixels), dense.MaxSurvivors)
 }

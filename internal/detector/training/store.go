@@ -28,6 +28,9 @@ const (
 	rescored // a crop, for the rescorer
 )
 
+// anyClass is the Class of the first stage's labels. Asking for it finds those of every class.
+const anyClass = -1
+
 // label is one use of a window. An image's file is the number of labels, the
 // labels, and then an svm.Record for each distinct window, whose extra bytes are its template.
 type label struct {
@@ -102,7 +105,7 @@ func readLabels(path string, class int, roles role) (found []storedLabel, err er
 		if _, err := io.ReadFull(r, record); err != nil {
 			return nil, damaged(path, err)
 		}
-		if int(binary.LittleEndian.Uint32(record)) != class {
+		if class != anyClass && int(binary.LittleEndian.Uint32(record)) != class {
 			continue
 		}
 		s := storedLabel{path: path}

@@ -15,12 +15,11 @@ import (
 	"github.com/fishervec/fishervec/internal/format/raster"
 )
 
-// Mirrored or turned photos are worth learning from if objects do come that way
+// Mirrored photos are worth learning from if objects do come that way
 // round. Then a model from other images cannot tell an object from its copy.
 const (
-	// Copies are used if under these shares are told apart. Needless turns cost far more
-	// than needless mirroring, so only close-ups are turned unless it is under mostTurned.
-	someMirrored, someTurned, mostTurned = 0.9, 0.86, 0.72
+	// Copies are used if under this share are told apart.
+	someMirrored = 0.9
 	// With fewer objects than this, the preset's choice stands.
 	fewCrops                = 20
 	cropsAnImage, mostCrops = 4, 240
@@ -49,41 +48,23 @@ func (j *Job) crops(index int, photo detector.Photo, plan *Plan) (crops []crop) 
 	return crops
 }
 
-// chooseViews decides what the plan leaves to the objects, as the first channel sees them.
-func (p *Plan) chooseViews(ctx context.Context, bank *feature.Bank, crops []crop) error {
-	flips, turns := p.ChooseFlips, p.ChooseTurns
-	if p.ChooseFlips, p.ChooseTurns = false, false; len(crops) < fewCrops {
+// chooseFlips decides on mirroring, if the plan leaves that to the objects, as the first channel sees them.
+func (p *Plan) chooseFlips(ctx context.Context, bank *feature.Bank, crops []crop) error {
+	if p.ChooseFlips = false; len(crops) < fewCrops {
 		return nil
 	}
 	crops = firstOf(crops, mostCrops)
 	slices.SortStableFunc(crops, func(a, b crop) int { return a.image - b.image })
-	toldApart := func(change func(i int, pixels *image.RGBA) *image.RGBA) (float64, error) {
-		differences, c := make([][]float32, len(crops)), p.Channels[0]
-		err := bank.Device().Pool().Try(ctx, len(crops), func(i int) error {
-			sum, pixels := make([]float32, backend.Regions(symmetryGrid)*c.Components*2*c.Dims()), crops[i].pixels
-			differences[i] = sum
-			return errors.Join(addVector(sum, 1, bank, pixels), addVector(sum, -1, bank, change(i, pixels)))
-		})
-		if err != nil {
-			return 0, err
-		}
-		return shareToldApart(crops, differences), nil
+	differences, c := make([][]float32, len(crops)), p.Channels[0]
+	err := bank.Device().Pool().Try(ctx, len(crops), func(i int) error {
+		sum, pixels := make([]float32, backend.Regions(symmetryGrid)*c.Components*2*c.Dims()), crops[i].pixels
+		differences[i] = sum
+		return errors.Join(addVector(sum, 1, bank, pixels), addVector(sum, -1, bank, raster.Flip(pixels)))
+	})
+	if err == nil {
+		p.Flips = shareToldApart(crops, differences) < someMirrored
 	}
-	if flips {
-		share, err := toldApart(func(_ int, pixels *image.RGBA) *image.RGBA { return raster.Flip(pixels) })
-		if err != nil {
-			return err
-		}
-		p.Flips = share < someMirrored
-	}
-	if turns {
-		share, err := toldApart(func(i int, pixels *image.RGBA) *image.RGBA { return raster.Rotate(pixels, 1+i%2*2) })
-		if err != nil {
-			return err
-		}
-		p.Turns, p.TurnCloseUps = share < mostTurned, share < someTurned
-	}
-	return nil
+	return err
 }
 
 const symmetryGrid = 2

@@ -58,7 +58,7 @@ func requireSolversSeeWhatIsScored(t *testing.T, d *detector.Detector, photo det
 	require.Len(t, out.examples.Held, len(windows))
 	require.NoError(t, out.save(path))
 
-	e := newExamples(&m.Head, &Plan{TemplateWeight: 1}, m.Classes[1], 0)
+	e := newExamples(&m.Head, &Plan{TemplateWeight: 1}, m.Classes[1], newCache(0))
 	e.weights = nil // as the model has them folded in
 	labels, err := readLabels(path, 1, positive|negative)
 	require.NoError(t, err)

@@ -43,15 +43,12 @@ func lowerDemands(labels []label, search *dense.Search) {
 	if search == nil {
 		return
 	}
-	var windows []*boxindex.Index
-	for _, ranked := range search.Survivors {
-		windows = append(windows, boxindex.Of(ranked, func(s dense.Survivor) dataset.Box { return s.Window }))
-	}
+	windows := boxindex.Of(search.Survivors[0], func(s dense.Survivor) dataset.Box { return s.Window })
 	for i := range labels {
-		l, ranked := &labels[i], search.Survivors[labels[i].Class]
-		for _, rank := range windows[l.Class].Meeting(l.Window) {
-			if ranked[rank].Window.IoU(l.Window) >= metric.MinIoU {
-				l.Target[0] = min(l.Target[0], search.Demand(int(l.Class), rank))
+		l := &labels[i]
+		for _, rank := range windows.Meeting(l.Window) {
+			if search.Survivors[0][rank].Window.IoU(l.Window) >= metric.MinIoU {
+				l.Target[0] = min(l.Target[0], search.Demand(0, rank))
 				break
 			}
 		}
@@ -181,6 +178,7 @@ func (j *Job) report(ctx context.Context, m *detector.Model) error {
 	if j.OnValidation != nil {
 		j.OnValidation(all)
 	}
-	j.advise(adviseOnValidation(slices.DeleteFunc(slices.Clone(all), func(v Validation) bool { return v.TooFew })))
+	_, isDeep := j.Plan.Tokens()
+	j.advise(adviseOnValidation(slices.DeleteFunc(slices.Clone(all), func(v Validation) bool { return v.TooFew }), isDeep))
 	return nil
 }

@@ -64,8 +64,8 @@ func (v view) moved(photo detector.Photo, move func(dataset.Box) dataset.Box) vi
 // The first sees it as it is and once more, and each round of mining in another way.
 func viewsOf(plan *Plan, s stage, image int, random *rand.Rand) []detector.View {
 	other := detector.View{Mirrored: plan.Flips && (s.kind == seedPass || (s.round+image)%2 == 1)}
-	if plan.ZoomJitter > 0 || plan.StretchJitter > 0 {
-		other.Zoom, other.Stretch = within(random, plan.ZoomJitter), within(random, plan.StretchJitter)
+	if plan.ZoomJitter > 0 {
+		other.Zoom = within(random, plan.ZoomJitter)
 	}
 	if plan.Turns {
 		other.Turns = (image/2 + s.round) % 4

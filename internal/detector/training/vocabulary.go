@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"image"
 	"slices"
-	"sync/atomic"
 
 	"github.com/fishervec/fishervec/internal/detector"
 	"github.com/fishervec/fishervec/internal/feature"
-	"github.com/fishervec/fishervec/internal/feature/sift"
 	"github.com/fishervec/fishervec/internal/learn/gmm"
 )
 
@@ -17,11 +15,11 @@ import (
 const (
 	vocabularyImages  = 200
 	vocabularyPatches = 100_000
-	vocabularySteps   = 30
+	vocabularySteps   = 20
 )
 
 // learnChannels gives a model its vocabularies, and makes the plan's choices that need a look at the images.
-func (j *Job) learnChannels(ctx context.Context, m *detector.Model, plan *Plan, classes [][]sighting) error {
+func (j *Job) learnChannels(ctx context.Context, m *detector.Model, plan *Plan) error {
 	images := firstOf(j.random(forVocabulary, 0).Perm(len(j.images)), vocabularyImages)
 	own, err := j.newSampler(m.Channels, images)
 	if err != nil {
@@ -34,7 +32,6 @@ func (j *Job) learnChannels(ctx context.Context, m *detector.Model, plan *Plan, 
 	}
 	defer rescorer.bank.Close()
 
-	var colourful, read atomic.Int32
 	crops := make([][]crop, len(images))
 	step := j.Monitor.Stage("sampling patches", len(images))
 	err = j.device.Pool().Try(ctx, len(images), func(i int) error {
@@ -44,34 +41,29 @@ func (j *Job) learnChannels(ctx context.Context, m *detector.Model, plan *Plan, 
 			if !usable {
 				return err
 			}
-			if plan.ChooseFlips || plan.ChooseTurns {
+			if plan.ChooseFlips {
 				crops[i] = j.crops(images[i], photo, plan)
 			}
 			tiles := m.Tiles(photo)
 			tile := tiles[images[i]%len(tiles)]
-			pixels := tile.Pixels()
-			if read.Add(1); isColourful(pixels) {
-				colourful.Add(1)
-			}
-			if err := own.draw(i, pixels, tile.Sampling()); err != nil || m.Rescorer == nil {
+			if err := own.draw(i, tile.Pixels(), tile.Sampling()); err != nil || m.Rescorer == nil {
 				return err
 			}
 			strip, _ := m.Strip(photo, j.vocabularyCrops(images[i], photo, plan))
 			return rescorer.draw(i, strip.Pixels(), strip.Sampling())
 		})
 	})
-	unsigned := plan.wantsUnsigned(classes, 2*colourful.Load() > read.Load())
 	if err == nil {
-		err = own.learn(ctx, "", unsigned)
+		err = own.learn(ctx, "")
 	}
 	if err == nil {
-		err = rescorer.learn(ctx, "rescorer's ", false)
+		err = rescorer.learn(ctx, "rescorer's ")
 	}
 	if err == nil {
-		err = plan.chooseViews(ctx, own.bank, slices.Concat(crops...))
+		err = plan.chooseFlips(ctx, own.bank, slices.Concat(crops...))
 	}
 	if err == nil && m.Pyramid.Layers > 0 {
-		j.Monitor.Note(plan.describeChoices(unsigned))
+		j.Monitor.Note(plan.describeChoices())
 	}
 	return err
 }
@@ -102,7 +94,7 @@ func (s *sampler) draw(i int, pixels *image.RGBA, layers feature.Layers) (err er
 	return err
 }
 
-func (s *sampler) learn(ctx context.Context, whose string, unsigned bool) error {
+func (s *sampler) learn(ctx context.Context, whose string) error {
 	sample := make(feature.Sample, len(s.channels))
 	for i, c := range s.channels {
 		sample[i].Data = make([]float32, 0, s.patches(i)*c.Input().Dims)
@@ -121,9 +113,6 @@ func (s *sampler) learn(ctx context.Context, whose string, unsigned bool) error 
 			Iterations: vocabularySteps, Seed: s.Seed,
 			Progress: func(done, total int) { s.Monitor.Report("learning the "+name+" vocabulary", done, total) },
 		}}
-		if unsigned && canBeUnsigned(c) {
-			l.Invariance = sift.Unsigned
-		}
 		if err := s.bank.Learn(ctx, i, sample[i], l); err != nil {
 			return fmt.Errorf("learning the %s vocabulary: %w", name, err)
 		}

@@ -24,6 +24,8 @@ type Dense struct {
 	Scales int     `json:"scales"` // the most levels
 	Factor float64 `json:"factor"` // each is this many times smaller than the last
 	Root   bool    `json:"root"`   // RootSIFT
+	// Staggered takes every other patch, like the squares of one colour on a chessboard.
+	Staggered bool `json:"staggered,omitempty"`
 }
 
 // Name is the descriptor's in a model file.
@@ -45,7 +47,7 @@ func (Dense) Outputs() []feature.Output {
 func (d Dense) Load(*feature.Device) (feature.Describer, error) {
 	return feature.DescribeFunc(func(img *image.RGBA, layers feature.Layers) (backend.Source, error) {
 		grey := backend.Image{Width: img.Rect.Dx(), Height: img.Rect.Dy(), Pix: raster.Grey(img)}
-		grey.Scales, grey.Factor, grey.Root = d.Scales, d.Factor, d.Root
+		grey.Scales, grey.Factor, grey.Root, grey.Staggered = d.Scales, d.Factor, d.Root, d.Staggered
 		grey.Layers, grey.LayerFactor = layers.Count, layers.Factor
 		return backend.Source{Image: &grey}, nil
 	}), nil

@@ -1,6 +1,7 @@
 package raster
 
 import (
+	"encoding/binary"
 	"image"
 	"math"
 )
@@ -11,38 +12,53 @@ func Tilt(img *image.RGBA, centreX, centreY, radians float64) *image.RGBA {
 	width, height := out.Rect.Dx(), out.Rect.Dy()
 	sin, cos := math.Sincos(radians)
 	// between returns the pixels on each side of a place, and the second's weight in 256.
-	between := func(place float64, length int) (first, second, weight int) {
+	between := func(place float64, length int) (first, second int, weight uint64) {
 		fine := min(max(int(place*256)-128, 0), (length-1)*256)
-		return fine >> 8, min(fine>>8+1, length-1), fine & 255
+		return fine >> 8, min(fine>>8+1, length-1), uint64(fine & 255)
+	}
+	// spread gives each of a pixel's channels 16 bits, so that one product serves all four.
+	spread := func(row []uint8, x int) uint64 {
+		p := uint64(binary.LittleEndian.Uint32(row[4*x:]))
+		return (p | p<<24) & 0x00ff_00ff_00ff_00ff
 	}
 	for y := range height {
+		dy, row := float64(y)+0.5-centreY, out.Pix[y*out.Stride:]
 		for x := range width {
-			dx, dy := float64(x)+0.5-centreX, float64(y)+0.5-centreY
+			dx := float64(x) + 0.5 - centreX
 			left, right, across := between(centreX+cos*dx+sin*dy, width)
 			top, bottom, down := between(centreY-sin*dx+cos*dy, height)
-			upper, lower, pixel := img.Pix[top*img.Stride:], img.Pix[bottom*img.Stride:], out.Pix[y*out.Stride+4*x:][:4]
-			for c := range pixel {
-				above := int(upper[4*left+c])*(256-across) + int(upper[4*right+c])*across
-				below := int(lower[4*left+c])*(256-across) + int(lower[4*right+c])*across
-				pixel[c] = uint8((above*(256-down) + below*down + 1<<15) >> 16)
-			}
+			upper, lower := img.Pix[top*img.Stride:], img.Pix[bottom*img.Stride:]
+			above := spread(upper, left)*(256-across) + spread(upper, right)*across
+			below := spread(lower, left)*(256-across) + spread(lower, right)*across
+			const pair, half = 0xffff_0000_ffff, 0x8000_0000_8000
+			redGreen := (above&pair*(256-down) + below&pair*down + half) >> 16 & 0xff_0000_00ff
+			blueAlpha := (above>>16&pair*(256-down) + below>>16&pair*down + half) & 0xff_0000_00ff_0000
+			both := redGreen | blueAlpha
+			binary.LittleEndian.PutUint32(row[4*x:], uint32(both|both>>24))
 		}
 	}
 	return out
 }
 
+// logShares are the logarithms of each level's share of white.
+var logShares = func() (logs [256]float64) {
+	for v := range logs {
+		logs[v] = math.Log(float64(v) / 255)
+	}
+	return logs
+}()
+
 // Gamma raises red, green and blue, as shares of white, to a power each, in place. img must be opaque.
 func Gamma(img *image.RGBA, powers [3]float64) {
+	var tables [3][256]uint8
 	for c, power := range powers {
-		var table [256]uint8
-		for v := range table {
-			table[v] = uint8(math.Round(255 * math.Pow(float64(v)/255, power)))
+		for v, log := range &logShares {
+			tables[c][v] = uint8(255*math.Exp(power*log) + 0.5)
 		}
-		for y := range img.Rect.Dy() {
-			row := img.Pix[y*img.Stride:][:4*img.Rect.Dx()]
-			for i := c; i < len(row); i += 4 {
-				row[i] = table[row[i]]
-			}
+	}
+	for y := range img.Rect.Dy() {
+		for p := img.Pix[y*img.Stride:][:4*img.Rect.Dx()]; len(p) >= 4; p = p[4:] {
+			p[0], p[1], p[2] = tables[0][p[0]], tables[1][p[1]], tables[2][p[2]]
 		}
 	}
 }

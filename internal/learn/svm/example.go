@@ -116,7 +116,8 @@ var kernels = sync.OnceValue(kernel.Best)
 // Dot applies the model to x.
 func (w *Weights) Dot(x *Example) float64 {
 	sum := float64(kernels().DotQuantized(w.Blocks, x.Blocks, x.Scales, x.Values))
-	return sum + gonum.Implementation{}.Dsdot(len(x.Dense), x.Dense, 1, w.Dense, 1)
+	dense, _ := kernels().Products(x.Dense, w.Dense) // The order of gonum's sums depends on where they lie in memory.
+	return sum + dense
 }
 
 func (w *Weights) add(a float64, x *Example) {

@@ -97,13 +97,14 @@ func spread(f *function) {
 }
 
 func describe(f *function) {
-	f.begin("describe", "(dst, bins []float32, stride int, weights []float32, root bool)",
+	f.begin("describe", "(dst, bins []float32, stride, step int, weights []float32, root bool)",
 		"for each d of 128 in dst {",
-		"\td[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[8:]",
+		"\td[32*j+i] = bins[j*stride+i] * weights[32*j+i]; bins = bins[step:]",
 		"\tif ‖d‖ < MinContrast { d = 0; continue }",
 		"\td = min(d, SIFTClamp*(‖d‖+epsilon)); if root { d = √d }; d /= ‖d‖",
 		"}")
 	dst, weights, rows := f.pointer("dst"), f.pointer("weights"), f.pointer("bins").rows(4, f.integer("stride").inBytes())
+	step := f.integer("step").inBytes()
 	least, tiny, clamp, one := f.constant(minContrast), f.constant(epsilon), f.constant(siftClamp), f.constant(1)
 	// A descriptor is 16 pairs of vectors. The first stay in registers, and the rest where they will end up.
 	const pairs, pairBytes = siftDims / lanes / 2, 2 * vectorBytes
@@ -148,7 +149,7 @@ func describe(f *function) {
 			}
 			dst.advance(4 * siftDims)
 			for _, row := range rows {
-				row.advance(pairBytes)
+				row.add(step)
 			}
 		})
 	})
