@@ -102,6 +102,9 @@ type Config struct {
 	MinPosterior float64
 	// Sizing says how objects' sizes follow their image's. If empty, the labels decide.
 	Sizing Sizing
+	// Sizes are the least and the most times their labelled size at which objects are to be found:
+	// 0.6 and 1.6 unless given. A least under 0.6 enlarges photos, which takes longer. PresetPaper takes none.
+	Sizes [2]float64
 	// Mirror and Turn say whether training also sees photos mirrored, and turned by quarters.
 	// Only On turns them. Unless Turn is Off, default and fast also tilt objects a little.
 	Mirror, Turn Switch
@@ -185,6 +188,7 @@ func (c Config) plan() (*training.Plan, error) {
 	p.MaxSide, p.Sizing = cmp.Or(c.MaxSide, p.MaxSide), detector.Sizing(c.Sizing)
 	p.Selective.Proposals, p.Rounds = count(c.Proposals, p.Selective.Proposals), count(c.Rounds, p.Rounds)
 	p.C, p.ChooseRegularisation = cmp.Or(c.C, p.C), p.ChooseRegularisation && c.C == 0
+	p.Sizes = cmp.Or(c.Sizes, p.Sizes)
 	if c.Turn == Off {
 		p.TiltJitter = 0
 	}
@@ -215,7 +219,7 @@ func configOf(m *detector.Model) Config {
 		Preset: Preset(p.Preset), Network: held, Components: first.Components, PCADims: first.Dims(), Grid: m.Grid,
 		Scales: cmp.Or(m.Pyramid.Layers, d.Scales), MaxSide: m.MaxSide, Sizing: Sizing(m.Sizing),
 		Proposals: cmp.Or(m.Selective.Proposals, None), SignedSqrt: m.SignedSqrt, MinPosterior: m.MinPosterior,
-		Rounds: cmp.Or(p.Rounds, None), C: p.C, Mirror: switchOf(p.Flips), Turn: turn,
+		Rounds: cmp.Or(p.Rounds, None), C: p.C, Sizes: p.Sizes, Mirror: switchOf(p.Flips), Turn: turn,
 	}
 }
 

@@ -30,7 +30,6 @@ import (
 	"github.com/fishervec/fishervec/dataset"
 	"github.com/fishervec/fishervec/fv"
 	"github.com/fishervec/fishervec/internal/detector"
-	"github.com/fishervec/fishervec/internal/detector/metric"
 	"github.com/fishervec/fishervec/internal/detector/training"
 	"github.com/fishervec/fishervec/internal/feature"
 	"github.com/fishervec/fishervec/internal/feature/network"
@@ -41,7 +40,8 @@ type run struct {
 	data, variant, work string
 	network             string
 	seed                uint64
-	test                bool
+	test, conditions    bool
+	foreign             string
 	device              fv.DeviceConfig
 	memory              int64
 	most                int
@@ -60,6 +60,8 @@ func main() {
 	flag.Int64Var(&base.memory, "memory", 0, "bytes that each training may hold")
 	flag.StringVar(&base.network, "network", "", "the folder of a DINOv2, for the preset deep")
 	flag.IntVar(&base.most, "most", 0, "train on at most this many images")
+	flag.BoolVar(&base.conditions, "conditions", false, "also score on smaller, larger, dark and blurred photos")
+	flag.StringVar(&base.foreign, "foreign", "", "also count false alarms in the test photos of these datasets")
 	flag.Func("sequences", "a pattern that finds the video in a frame's name; a video's frames all go to one fold", func(pattern string) (err error) {
 		base.sequences, err = regexp.Compile(pattern)
 		return err
@@ -283,63 +285,9 @@ func (r run) do(ctx context.Context) (err error) {
 		}
 		fmt.Printf("%s\t%s|%s\t%d\t%s\ttrain %.0fs\tdetect %.0fms\t%s\n", filepath.Base(r.data), parts[0], part, r.seed, figures, trainingTime.Seconds(),
 			1000*(processorTime()-start).Seconds()/float64(len(score.Images)), chosen(model, settled, validation))
-	}
-	return nil
-}
-
-// diagnosedFrom is the score from which a detection counts among the errors.
-const diagnosedFrom = 0.2
-
-// evaluate gives VOC07's mAP, VOC12's, COCO's, F1, each class's VOC07 AP, and the errors by cause.
-func evaluate(ctx context.Context, dev *feature.Device, m *detector.Model, set *dataset.Set) (string, error) {
-	d, err := detector.Load(dev, m)
-	if err != nil {
-		return "", err
-	}
-	defer d.Close()
-	found := make([][]dataset.Detection, len(set.Images))
-	err = dev.Pool().Try(ctx, len(found), func(i int) error {
-		img, err := set.Images[i].Load()
-		if err != nil {
-			return nil // Its objects count as missed.
-		}
-		photo, err := detector.NewPhoto(img, m.Scale, 0)
-		if err != nil {
+		if err := r.probe(ctx, dev, model, score); err != nil {
 			return err
 		}
-		all, err := d.Find(ctx, photo, nil, detector.Filter{})
-		for _, f := range all {
-			found[i] = append(found[i], dataset.Detection(f.Detection))
-		}
-		return err
-	})
-	ap := metric.VOC(set, found, true)
-	text := fmt.Sprintf("%.4f\t%.4f\t", metric.Mean(ap), metric.Mean(metric.VOC(set, found, false)))
-	text += fmt.Sprintf("COCO %.4f ", metric.COCO(set, found).Figures[0].Value)
-	text += describeF1(m, set, found)
-	var sum metric.ClassFigures
-	for _, c := range metric.Diagnose(set, found, metric.MinIoU, func(string) float64 { return diagnosedFrom }).Classes {
-		text += fmt.Sprintf("%s %.3f ", c.Name, ap[c.Name])
-		sum.Objects, sum.Missed, sum.Background = sum.Objects+c.Objects, sum.Missed+c.Missed, sum.Background+c.Background
-		sum.LooseBox, sum.WrongClass = sum.LooseBox+c.LooseBox, sum.WrongClass+c.WrongClass
 	}
-	return text + fmt.Sprintf("(%d objects, %d missed; false: %d background, %d loose, %d wrong class)", sum.Objects, sum.Missed, sum.Background, sum.LooseBox, sum.WrongClass), err
-}
-
-// describeF1 gives the classes' mean F1 at their stored thresholds, at 0.5, and at the best that hindsight finds.
-func describeF1(m *detector.Model, set *dataset.Set, found [][]dataset.Detection) string {
-	stored := map[string]float64{}
-	for _, c := range m.Classes {
-		stored[c.Name] = c.DefaultThreshold()
-	}
-	mean := func(threshold func(class string) float64) (f1, best float64) {
-		classes := metric.Diagnose(set, found, metric.MinIoU, threshold).Classes
-		for _, c := range classes {
-			f1, best = f1+metric.F1(c.Precision, c.Recall), best+c.BestF1
-		}
-		return f1 / float64(len(classes)), best / float64(len(classes))
-	}
-	atStored, best := mean(func(class string) float64 { return stored[class] })
-	atHalf, _ := mean(func(string) float64 { return detector.EvenOdds })
-	return fmt.Sprintf("F1 %.3f (%.3f at 0.5, best %.3f) ", atStored, atHalf, best)
+	return nil
 }

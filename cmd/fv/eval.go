@@ -31,8 +31,8 @@ func (a *app) evalCommand() *cobra.Command {
 	f := &evalFlags{}
 	f.config.Metric = detect.VOC07
 	command := &cobra.Command{
-		Use:   "eval --data PATH (--model MODEL | --detections PATH | --index INDEX)",
-		Short: "Measure a detector, saved detections, a classifier or an index",
+		Use:   "eval --data PATH (--model MODEL | --detections PATH | --index INDEX | --audit)",
+		Short: "Measure a detector, saved detections, a classifier or an index, or audit labels",
 		Long: "Print each class's average precision; its precision and recall at the threshold; the best F1 and\n" +
 			"the threshold that gives it; and the mean error in the number found in an image.\n" +
 			"For a classifier or an index, --data holds a folder for each class or group.",
@@ -53,7 +53,8 @@ func (a *app) evalCommand() *cobra.Command {
 	flags.StringVar(&f.config.ReportDir, "report", "",
 		"write a page of curves, causes and pictures of mistakes into this folder")
 	a.addOtherEvaluations(command, &f.data, &f.model)
-	command.MarkFlagsOneRequired("model", "detections", "index")
+	a.addAudit(command, &f.data)
+	command.MarkFlagsOneRequired("model", "detections", "index", "audit")
 	command.MarkFlagsMutuallyExclusive("model", "detections")
 	requireFlags(command, "data")
 	return command

@@ -103,6 +103,29 @@ func (b *byteSize) Set(text string) error {
 	return errors.New("want a number and K, M, G or T, such as 4G")
 }
 
+// sizeRange is the flag LEAST,MOST. Its zero value is not set.
+type sizeRange [2]float64
+
+func (r *sizeRange) Type() string { return "LEAST,MOST" }
+
+func (r *sizeRange) String() string {
+	if *r == (sizeRange{}) {
+		return ""
+	}
+	return fmt.Sprintf("%g,%g", r[0], r[1])
+}
+
+func (r *sizeRange) Set(text string) error {
+	first, second, _ := strings.Cut(text, ",")
+	least, leastErr := strconv.ParseFloat(strings.TrimSpace(first), 64)
+	most, mostErr := strconv.ParseFloat(strings.TrimSpace(second), 64)
+	if leastErr != nil || mostErr != nil || least <= 0 {
+		return errors.New("want two positive numbers, such as 0.5,2")
+	}
+	*r = sizeRange{least, most}
+	return nil
+}
+
 // shard is the flag I/N. Its zero value is not set.
 type shard struct{ index, count int }
 

@@ -96,7 +96,7 @@ type trainFlags struct {
 	data                 dataFlags
 	config               detect.Config
 	network              networkFlag
-	classes              []string
+	classes, negatives   []string
 	shard                shard
 	prepare, solve, plan bool
 }
@@ -132,6 +132,9 @@ func (a *app) trainCommand() *cobra.Command {
 		"default", "fast", "paper", deepPreset)
 	f.network.add(command)
 	flags.StringSliceVar(&f.classes, "classes", nil, "train only these classes")
+	flags.StringArrayVar(&f.negatives, "negatives", nil, "a folder of photos that hold no object; may be repeated")
+	flags.Var((*sizeRange)(&f.config.Sizes), "sizes",
+		"find objects from LEAST to MOST times their labelled size (default 0.6,1.6)")
 	flags.IntVar(&f.config.Components, "components", 0, "K, the Gaussians")
 	flags.IntVar(&f.config.PCADims, "pca-dims", 0, "D, the dimensions that PCA keeps")
 	flags.IntVar(&f.config.Grid, "grid", 0, "R: a window has R×R cells")
@@ -176,6 +179,9 @@ func (f *trainFlags) run(ctx context.Context, a *app, dev *fv.Device) (err error
 	}
 	set, err := f.data.load(a)
 	if err != nil {
+		return err
+	}
+	if err := set.AddNegatives(f.negatives, a.warn); err != nil {
 		return err
 	}
 	if err := outfile.CheckApart(set.Files(), f.out); err != nil {

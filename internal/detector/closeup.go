@@ -34,7 +34,7 @@ func (m *Model) CloseUp(p Photo, object geom.Box, c CloseUp) (t Tile, move func(
 	}
 	x, y := (object.X0+object.X1)/2-float64(part.Min.X), (object.Y0+object.Y1)/2-float64(part.Min.Y)
 
-	pixels := c.tiltAndLight(raster.Resample(p.source, size, part), x, y)
+	pixels := c.tiltAndLight(p.resample(size, part), x, y)
 	cut := Photo{Size: part.Size(), original: part.Size(), zoom: p.zoom * shrink}.from(pixels)
 	seen, turn := cut.Seen(View{Mirrored: c.Mirrored, Turns: c.Turns})
 	return wholeTile(seen, &m.Head, m.Pyramid), func(b geom.Box) geom.Box {

@@ -31,7 +31,7 @@ func (c Crop) pixels(p Photo, r *Rescoring) *image.RGBA {
 	centre := image.Pt(middle(b.X0, b.X1, size.X), middle(b.Y0, b.Y1, size.Y))
 	square := image.Rect(0, 0, r.size(), r.size()).Add(centre.Sub(image.Pt(r.size()/2, r.size()/2)))
 	shown := square.Intersect(image.Rectangle{Max: size})
-	pixels := raster.Extend(raster.Resample(p.source, size, shown), square.Sub(shown.Min))
+	pixels := raster.Extend(p.resample(size, shown), square.Sub(shown.Min))
 	if c.CloseUp == (CloseUp{}) {
 		return pixels
 	}

@@ -19,6 +19,7 @@ type Photo struct {
 	Size     image.Point
 	original image.Point
 	source   image.Image // at any size
+	gain     float64     // that brightens the source; 0 for none
 	whole    func() *image.RGBA
 	// zoom takes the photo to the size that the model's own rule gives it. Objects' sizes
 	// are compared there, so that a thumbnail and its original agree on them.
@@ -71,18 +72,29 @@ func LoadPhoto(load func(side func(image.Point) int) (image.Image, error), s Sca
 
 func newPhoto(source image.Image, size, original image.Point, s Scale) Photo {
 	p := Photo{Size: size, original: original, zoom: s.nominalSide(original) / longSide(size), scale: s}
+	p.gain = s.Exposure.gain(source)
 	return p.from(source)
 }
 
 func (p Photo) from(source image.Image) Photo {
-	p.source, p.whole = source, sync.OnceValue(func() *image.RGBA {
+	p.source = source
+	p.whole = sync.OnceValue(func() *image.RGBA {
 		all := image.Rectangle{Max: p.Size}
-		if pixels, ready := source.(*image.RGBA); ready && pixels.Rect == all && pixels.Opaque() {
+		if pixels, ready := source.(*image.RGBA); ready && p.gain == 0 && pixels.Rect == all && pixels.Opaque() {
 			return pixels
 		}
-		return raster.Resample(source, p.Size, all)
+		return p.resample(p.Size, all)
 	})
 	return p
+}
+
+// resample returns a part of the photo at some size.
+func (p Photo) resample(size image.Point, part image.Rectangle) *image.RGBA {
+	pixels := raster.Resample(p.source, size, part)
+	if p.gain != 0 {
+		raster.Gain(pixels, p.gain)
+	}
+	return pixels
 }
 
 func longSide(size image.Point) float64 { return float64(max(size.X, size.Y)) }
@@ -100,7 +112,7 @@ func (p Photo) Pixels() *image.RGBA { return p.whole() }
 // Crop is the part of a box that is in the photo, resampled by zoom.
 func (p Photo) Crop(b geom.Box, zoom float64) *image.RGBA {
 	size := scaled(p.Size, zoom)
-	return raster.Resample(p.source, size, rescale(b, p.Size, size).Rectangle())
+	return p.resample(size, rescale(b, p.Size, size).Rectangle())
 }
 
 // Bounds is the box of the whole photo.

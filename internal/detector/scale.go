@@ -37,6 +37,7 @@ type Scale struct {
 	// Otherwise the whole image is decoded, and then reduced once.
 	Direct   bool     `json:"direct"`
 	Panorama Panorama `json:"panorama,omitzero"`
+	Exposure Exposure `json:"exposure,omitzero"`
 }
 
 func (s Scale) check() error {
@@ -52,7 +53,7 @@ func (s Scale) check() error {
 		side = nil
 	}
 	return cmp.Or(
-		side, s.Panorama.check(),
+		side, s.Panorama.check(), s.Exposure.check(),
 		check.Range("max enlargement", s.MaxEnlargement, 1, 16),
 		check.Range("zoom", s.Zoom, 0, s.MaxEnlargement),
 		check.Range("max pixels", s.MaxPixels, 1, 1<<28),

@@ -9,7 +9,6 @@ import (
 	"github.com/fishervec/fishervec/internal/compute/check"
 	"github.com/fishervec/fishervec/internal/detector/dense"
 	"github.com/fishervec/fishervec/internal/feature"
-	"github.com/fishervec/fishervec/internal/format/raster"
 	"github.com/fishervec/fishervec/internal/geom"
 )
 
@@ -169,7 +168,7 @@ func (t Tile) Pixels() *image.RGBA {
 	if t.part.Size() == t.Photo.Size {
 		return t.Photo.Pixels()
 	}
-	return raster.Resample(t.Photo.source, t.size, t.part)
+	return t.Photo.resample(t.size, t.part)
 }
 
 // Sampling is the layers that every channel is described on.

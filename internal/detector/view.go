@@ -48,13 +48,13 @@ func (p Photo) Seen(v View) (Photo, func(geom.Box) geom.Box) {
 	switch {
 	case size.X*size.Y > largeView || max(size.X, size.Y) > backend.MaxSide:
 		// It is turned tile by tile, which spares two copies.
-		seen = raster.Resample(p.source, size, image.Rectangle{Max: size})
+		seen = p.resample(size, image.Rectangle{Max: size})
 		if v.Mirrored {
 			seen = mirror.Turn(seen)
 		}
 		seen = raster.Clockwise(v.Turns).Turn(seen)
 	case size != p.Size:
-		seen = v.turn(raster.Resample(p.source, size, image.Rectangle{Max: size}))
+		seen = v.turn(p.resample(size, image.Rectangle{Max: size}))
 	default:
 		seen = v.turn(p.Pixels())
 	}

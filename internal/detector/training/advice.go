@@ -47,7 +47,16 @@ func Advise(set *dataset.Set, plan *Plan) []string {
 		scale = plan.chooseScale(census.Deciding)
 	}
 	strays := adviseOnStrays(set.Images, sizes, set.Classes, census.Strays)
-	return append(adviseOnLabels(scale, set.Classes, classes), strays...)
+	return slices.Concat(adviseOnLabels(scale, set.Classes, classes), strays, adviseOnNegatives(set.Images, set.Classes))
+}
+
+func adviseOnNegatives(images []dataset.Image, classes []string) []string {
+	isLearnt := func(o dataset.Object) bool { return slices.Contains(classes, o.Class) }
+	if slices.ContainsFunc(images, func(im dataset.Image) bool { return !slices.ContainsFunc(im.Objects, isLearnt) }) {
+		return nil
+	}
+	return []string{"every image holds an object, so other scenes may raise false alarms; " +
+		"if the detector will meet any, add about 30 photos with no object by --negatives"}
 }
 
 // adviseOnStrays names the first stray box of each class, and its image.

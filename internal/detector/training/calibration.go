@@ -44,7 +44,7 @@ func (j *Job) prior(class int) platt.Prior {
 		return platt.Prior{Slope: 20, SlopePrecision: 0.05, Pivot: -0.55, OddsPrecision: 0.1}
 	}
 	images, objects := j.tally(func(image int) bool {
-		return inAny(j.folds, image) && hasExample(j.images[image], j.classes[class])
+		return inAny(j.folds, image) && HasExample(j.images[image], j.classes[class])
 	})
 	if images < enoughImages && (objects[class] < plentyHeldOut || images < fifths) {
 		return platt.Prior{Slope: 4, SlopePrecision: 4, Pivot: 0.25, OddsPrecision: 4}

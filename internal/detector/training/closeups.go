@@ -1,6 +1,7 @@
 package training
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -54,6 +55,9 @@ func (all objects) withPixels() objects {
 
 func randomCloseUp(plan *Plan, random *rand.Rand) (c detector.CloseUp) {
 	c.Zoom, c.Tilt = within(random, plan.ZoomJitter), within(random, plan.TiltJitter)
+	if plan.Sizes != [2]float64{} {
+		c.Zoom = math.Log(plan.Sizes[0]) + random.Float64()*math.Log(plan.Sizes[1]/plan.Sizes[0])
+	}
 	c.Mirrored = plan.Flips && random.IntN(2) == 0
 	if plan.Turns {
 		c.Turns = random.IntN(4)

@@ -19,7 +19,7 @@ import (
 )
 
 // folderVersion goes up when a release would write other files for the same inputs.
-const folderVersion = 6
+const folderVersion = 7
 
 const (
 	runPrefix = "run-"

@@ -60,7 +60,7 @@ func (j *Job) drawFold(earlier []fold) fold {
 	present, images := make([][]int, len(j.images)), make([]int, len(j.classes))
 	for i, im := range j.images {
 		for class, name := range j.classes {
-			if classes := &present[j.originals[i]]; hasExample(im, name) && !slices.Contains(*classes, class) {
+			if classes := &present[j.originals[i]]; HasExample(im, name) && !slices.Contains(*classes, class) {
 				*classes, images[class] = append(*classes, class), images[class]+1
 			}
 		}

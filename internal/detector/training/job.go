@@ -119,7 +119,8 @@ func New(dev *feature.Device, set *dataset.Set, o Options) (j *Job, err error) {
 
 func isExample(o dataset.Object) bool { return !o.Difficult && !o.Crowd && o.Box.Area() > 0 }
 
-func hasExample(im dataset.Image, class string) bool {
+// HasExample says whether a class can learn from an image's objects.
+func HasExample(im dataset.Image, class string) bool {
 	return slices.ContainsFunc(im.Objects, func(o dataset.Object) bool { return o.Class == class && isExample(o) })
 }
 
@@ -138,7 +139,7 @@ func (j *Job) checkClasses() error {
 		if slices.Contains(j.classes[:i], class) {
 			return fmt.Errorf("class %q is listed twice", class)
 		}
-		if !slices.ContainsFunc(j.images, func(im dataset.Image) bool { return hasExample(im, class) }) {
+		if !slices.ContainsFunc(j.images, func(im dataset.Image) bool { return HasExample(im, class) }) {
 			return fmt.Errorf("class %q has no examples, other than difficult or crowd ones", class)
 		}
 	}

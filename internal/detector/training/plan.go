@@ -28,6 +28,9 @@ type Plan struct {
 	Survivors       int     `json:"survivors,omitempty"`        // the most in a usual photo, crowds apart
 	ChooseRescoring bool    `json:"choose_rescoring,omitempty"` // the labels say whether it pays
 
+	// Sizes are the least and the most times their labelled size at which usual objects are to be found.
+	Sizes [2]float64 `json:"sizes,omitzero"`
+
 	// Examples.
 	Rounds              int     `json:"rounds"`                          // of hard-negative mining
 	Mined               int     `json:"mined"`                           // negatives from each image, class and round
@@ -138,10 +141,20 @@ func (p *Plan) Check() error {
 		return err
 	case p.Dense.Used():
 		return cmp.Or(
+			p.checkSizes(),
 			check.Range("survivors", p.Survivors, 1, selective.MaxProposals),
 			check.Range("the first stage's C", p.FirstStageC, 1e-6, 1e6))
 	case p.CloseUps > 0 || p.ChooseFlips:
 		return errors.New("only a cascade learns from close-ups, or chooses its views")
+	case p.Sizes != [2]float64{}:
+		return fmt.Errorf("the preset %s searches all sizes, and takes no range of them", p.Preset)
 	}
 	return nil
+}
+
+func (p *Plan) checkSizes() error {
+	if p.Sizes == [2]float64{} {
+		return nil
+	}
+	return cmp.Or(check.Range("the least size", p.Sizes[0], 0.2, 1), check.Range("the most size", p.Sizes[1], 1, 5))
 }

@@ -17,6 +17,9 @@ func Presets() map[string]*Plan {
 	return map[string]*Plan{"default": Default(), "fast": Fast(), "paper": Paper()}
 }
 
+// usualSizes are the least and the most times its labelled size at which an object is to be found.
+var usualSizes = [2]float64{0.6, 1.6}
+
 func usualScale() detector.Scale {
 	// An image that is wider than any cinema's picture is a panorama.
 	panorama := detector.Panorama{Aspect: 2.4, PhotoAspect: 4.0 / 3, MaxPhotos: 64}
@@ -42,13 +45,13 @@ func Default() *Plan {
 		Preset: "default", TinySide: 23, UsualSide: 500, FineBin: 4, Survivors: 150,
 		Rounds: 2, Mined: 6, FirstStageNegatives: 30, NegativeOverlap: 0.45,
 		ScaledQuotas: true, SharedNegatives: true, ChooseRescoring: true,
-		Flips: true, ChooseFlips: true, ZoomJitter: 0.3,
+		Flips: true, ChooseFlips: true, ZoomJitter: 0.3, Sizes: usualSizes,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,
 		C: 10, FirstStageC: 1, Ridge: 0.4, RoughSolves: true, ChooseRegularisation: true, Folds: 3,
 		TemplateWeight: 0.06, RootWeight: 0.5, OverlapWeight: 0.5, EdgeReach: 0.3,
 	}
 	p.Scale = usualScale()
-	p.Direct = true
+	p.Direct, p.Exposure.MaxGain = true, 4
 	p.Pyramid = detector.Pyramid{
 		Layers: backend.MaxScales, Factor: math.Sqrt2, WindowSide: 84,
 		TilePixels: 5 << 19, Reach: 1.25, MaxOverlap: 384,

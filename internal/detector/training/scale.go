@@ -69,6 +69,9 @@ func (p *Plan) chooseScale(classes [][]sighting) detector.Scale {
 		return scale
 	}
 	small := smallestSide(scale, classes)
+	if least := p.Sizes[0]; least > 0 { // The aims allow for the usual least size.
+		small *= min(least/usualSizes[0], 1)
+	}
 	zoom := min(p.Pyramid.WindowSide/small, max(p.UsualSide/usual, p.TinySide/small), scale.MaxEnlargement)
 	zoom = max(zoom, min(minWorkingSide/usual, 1))
 	if scale.Sizing == detector.Fixed {

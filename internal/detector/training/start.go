@@ -32,10 +32,16 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 	plan.Architecture = plan.architecture(census.Deciding)
 	// Pruning must not choose again. The stages have the choice of regularisation.
 	plan.ChooseRescoring, plan.ChooseRegularisation, plan.NetworkSide = false, false, 0
+	if j.Pruning == nil && plan.Exposure.MaxGain > 0 {
+		if plan.Exposure.Least, err = j.leastBrightness(ctx); err != nil {
+			return nil, err
+		}
+	}
 	m := untrained(plan, j.classes, census.Searched)
 	if j.Pruning == nil { // Pruning keeps the vocabularies and the views.
 		j.advise(adviseOnLabels(plan.Scale, j.classes, classes))
 		j.advise(adviseOnStrays(j.images, sizes, j.classes, census.Strays))
+		j.advise(adviseOnNegatives(j.images, j.classes))
 		err = j.learnChannels(ctx, m, plan)
 	}
 	return m, cmp.Or(err, plan.recordIn(m))
@@ -53,7 +59,7 @@ func untrained(plan *Plan, names []string, classes [][]sighting) *detector.Model
 			Name: names[i], Slope: platt.PriorSlope, Offset: platt.PriorOffset, Classifier: m.Shape().NewWeights(),
 		}
 		if class.Sizes = detector.MeasureSizes(shapes); m.Pyramid.Layers > 0 {
-			class.Span = measureSpan(shapes)
+			class.Span = plan.searchedSpan(shapes)
 		}
 		m.Classes, all = append(m.Classes, class), append(all, shapes...)
 	}
@@ -84,6 +90,19 @@ func measureSpan(objects []detector.Shape) dense.Span {
 	side := func(s detector.Shape) float64 { return max(s.Side(), 1) }
 	aspect := func(s detector.Shape) float64 { return min(max(s[0]/s[1], 1.0/dense.MaxAspect), dense.MaxAspect) }
 	return dense.Span{Sides: ends(sideSlack, side), Aspects: ends(aspectSlack, aspect)}
+}
+
+// usualShare of a class's objects, at each end, need not be found at all the plan's Sizes.
+const usualShare = 0.1
+
+// searchedSpan widens the objects' own span to the plan's Sizes.
+func (p *Plan) searchedSpan(objects []detector.Shape) dense.Span {
+	span := measureSpan(objects)
+	if p.Sizes != [2]float64{} {
+		span.Sides[0] = min(span.Sides[0], max(p.Sizes[0]*quantile(objects, usualShare, detector.Shape.Side), 1))
+		span.Sides[1] = max(span.Sides[1], p.Sizes[1]*quantile(objects, 1-usualShare, detector.Shape.Side))
+	}
+	return span
 }
 
 // mostSurvivors is a class's Survivors until held-out images show how many it needs.

@@ -56,11 +56,7 @@ func Gamma(img *image.RGBA, powers [3]float64) {
 			tables[c][v] = uint8(255*math.Exp(power*log) + 0.5)
 		}
 	}
-	for y := range img.Rect.Dy() {
-		for p := img.Pix[y*img.Stride:][:4*img.Rect.Dx()]; len(p) >= 4; p = p[4:] {
-			p[0], p[1], p[2] = tables[0][p[0]], tables[1][p[1]], tables[2][p[2]]
-		}
-	}
+	lookUp(img, &tables)
 }
 
 // Extend returns a part of img that may reach past its edges, where the border is repeated. img must have pixels.

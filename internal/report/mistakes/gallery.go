@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fishervec/fishervec/dataset"
+	"github.com/fishervec/fishervec/internal/compute/progress"
 	"github.com/fishervec/fishervec/internal/format/raster"
 	"github.com/fishervec/fishervec/internal/report/figure"
 	"github.com/fishervec/fishervec/internal/report/page"
@@ -35,6 +36,7 @@ type tile struct {
 	File    string
 	Picture template.HTMLAttr // empty if the image cannot be read
 	Boxes   []outline
+	beside  dataset.Box // unless empty, it is shown too
 }
 
 // outline is a box in a tile's pixels.
@@ -58,48 +60,57 @@ func takeTurns(worstFirst []mistake) []mistake {
 	return picked[:min(len(picked), shownMistakes)]
 }
 
-func tilesOf(kind string, mistakes []mistake) []tile {
-	tiles := make([]tile, len(mistakes))
+func tilesOf(kind string, mistakes []mistake) []*tile {
+	tiles := make([]*tile, len(mistakes))
 	for i, m := range mistakes {
-		tiles[i] = tile{mistake: m, Kind: kind, File: filepath.Base(m.Image)}
+		tiles[i] = &tile{mistake: m, Kind: kind, File: filepath.Base(m.Image)}
 	}
 	return tiles
 }
 
-// addGalleries reads each image that it shows once, and holds one at a time.
-func (v *view) addGalleries(ctx context.Context, in Input) error {
-	v.AlarmTiles, v.MissedTiles = tilesOf(detection, v.FalseAlarms[:min(len(v.FalseAlarms), shownMistakes)]), tilesOf(label, takeTurns(v.Misses))
-	byImage, thresholds := map[int][]*tile{}, map[string]float64{}
-	for _, tiles := range [][]tile{v.AlarmTiles, v.MissedTiles} {
-		for i := range tiles {
-			byImage[tiles[i].image] = append(byImage[tiles[i].image], &tiles[i])
-		}
-	}
+func (v *view) addGalleries(ctx context.Context, in Input) (err error) {
+	v.AlarmTiles = tilesOf(detection, v.FalseAlarms[:min(len(v.FalseAlarms), shownMistakes)])
+	v.MissedTiles = tilesOf(label, takeTurns(v.Misses))
+	thresholds := map[string]float64{}
 	for _, c := range v.Classes {
 		thresholds[c.Name] = c.Threshold
 	}
-	step := in.Monitor.Stage("drawing the mistakes", len(byImage))
-	for _, i := range slices.Sorted(maps.Keys(byImage)) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		img, unreadable := in.Set.Images[i].Load()
-		if unreadable != nil {
-			in.Monitor.Warn(fmt.Errorf("no picture in the report: %w", unreadable))
-			v.Notes = append(v.Notes, "There is no picture of "+unreadable.Error())
-		}
-		kept := slices.DeleteFunc(slices.Clone(in.Found[i]), func(d dataset.Detection) bool {
+	kept := func(t *tile) []dataset.Detection {
+		return slices.DeleteFunc(slices.Clone(in.Found[t.image]), func(d dataset.Detection) bool {
 			threshold, scored := thresholds[d.Class]
 			return !scored || d.Score < threshold
 		})
+	}
+	v.Notes, err = drawTiles(ctx, in.Set, slices.Concat(v.AlarmTiles, v.MissedTiles), kept, in.Monitor)
+	return err
+}
+
+// drawTiles reads each image that is shown once, and holds one at a time. The notes name those that it cannot read.
+func drawTiles(
+	ctx context.Context, set *dataset.Set, tiles []*tile, shown func(*tile) []dataset.Detection, m *progress.Monitor,
+) (notes []string, err error) {
+	byImage := map[int][]*tile{}
+	for _, t := range tiles {
+		byImage[t.image] = append(byImage[t.image], t)
+	}
+	step := m.Stage("drawing the mistakes", len(byImage))
+	for _, i := range slices.Sorted(maps.Keys(byImage)) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		img, unreadable := set.Images[i].Load()
+		if unreadable != nil {
+			m.Warn(fmt.Errorf("no picture in the report: %w", unreadable))
+			notes = append(notes, "There is no picture of "+unreadable.Error())
+		}
 		for _, t := range byImage[i] {
-			if err := t.draw(img, in.Set.Images[i].Objects, kept); err != nil {
-				return err
+			if err := t.draw(img, set.Images[i].Objects, shown(t)); err != nil {
+				return nil, err
 			}
 		}
 		step()
 	}
-	return nil
+	return notes, nil
 }
 
 // draw shows the mistake with its surroundings. Without an image it has only the boxes.
@@ -108,7 +119,11 @@ func (t *tile) draw(img image.Image, objects []dataset.Object, found []dataset.D
 	if img != nil {
 		size = img.Bounds().Size()
 	}
-	c := closeUpOn(t.Box, size)
+	shown := t.Box
+	if b := t.beside; b.Area() > 0 {
+		shown = dataset.Box{X0: min(shown.X0, b.X0), Y0: min(shown.Y0, b.Y0), X1: max(shown.X1, b.X1), Y1: max(shown.Y1, b.Y1)}
+	}
+	c := closeUpOn(shown, size)
 	for _, object := range objects {
 		t.addBox(c, label, object.Class, object.Box)
 	}
@@ -136,7 +151,7 @@ func (t *tile) addBox(c closeUp, kind, text string, b dataset.Box) {
 		return
 	}
 	o := outline{Kind: kind, Subject: kind == t.Kind && b == t.Box, X: r.Min.X, Y: r.Min.Y, Width: r.Dx(), Height: r.Dy()}
-	if o.Subject || kind != t.Kind && b.IoU(t.Box) >= 0.2 {
+	if o.Subject || kind != t.Kind && (b.IoU(t.Box) >= 0.2 || b == t.beside) {
 		o.Text, o.TextX, o.TextY = text, max(min(o.X, tileSide-letterWidth*utf8.RuneCountInString(text)), 2), max(o.Y-beyondEdge, textHeight)
 		if kind == detection {
 			o.TextY = min(r.Max.Y+textHeight, tileSide-beyondEdge)

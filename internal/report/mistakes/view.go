@@ -23,7 +23,7 @@ type view struct {
 	Notes                   []string
 	Curves                  []curve
 	Causes, Sizes, Matrix   table
-	AlarmTiles, MissedTiles []tile
+	AlarmTiles, MissedTiles []*tile
 	WorstCounts             []miscount
 }
 

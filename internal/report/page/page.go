@@ -44,6 +44,11 @@ func Confusions() outfile.Kind {
 	return kind("a report on a classifier", "Where the classifier goes wrong", "accuracy")
 }
 
+// Audit is the kind of fv eval's report on labels.
+func Audit() outfile.Kind {
+	return kind("an audit of labels", "Labels worth a second look", "suspects")
+}
+
 // kind tells reports apart by their page's title, and the first of their numbers.
 func kind(name, title, firstKey string) outfile.Kind {
 	k := outfile.Own()
