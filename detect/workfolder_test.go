@@ -93,5 +93,5 @@ func TestTrainingSaysHowItWent(t *testing.T) {
 	require.Positive(t, validation[0].Objects+validation[1].Objects+validation[2].Objects)
 	require.Contains(t, advice[0], "too few examples")
 	require.Contains(t, advice[1], "raise --max-side")
-	require.Equal(t, advice[:2], must(detect.Advise(set, c)))
+	require.Equal(t, advice[:3], must(detect.Advise(set, c)))
 }

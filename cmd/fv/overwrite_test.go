@@ -29,6 +29,7 @@ func writers() []writer {
 		{"sheet", "duplicates set twin.jpg --sheet out/scene0001.png", "scene0001.png"},
 		{"sheet", "duplicates set twin.jpg --sheet out/a.jpg", "a.jpg"},
 		{"mistakes", "eval --model model --data set --report out", "index.html report.json"},
+		{"audit", "eval --audit --preset fast --data set --split test --report out", "index.html report.json"},
 		{"explanation", "explain --model model --data set --rescored 1 --out out", "index.html report.json"},
 		{"vectors", "embed --model embedder set --out out/a.npy", "a.npy a.names.txt"},
 		{"embedder", "learn set --components 2 --scales 1 --samples 500 --out out/a", "a"},

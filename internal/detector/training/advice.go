@@ -47,7 +47,7 @@ func Advise(set *dataset.Set, plan *Plan) []string {
 		scale = plan.chooseScale(census.Deciding)
 	}
 	strays := adviseOnStrays(set.Images, sizes, set.Classes, census.Strays)
-	return slices.Concat(adviseOnLabels(scale, set.Classes, classes), strays, adviseOnNegatives(set.Images, set.Classes))
+	return slices.Concat(adviseOnLabels(scale, set.Classes, classes), adviseOnNegatives(set.Images, set.Classes), strays)
 }
 
 func adviseOnNegatives(images []dataset.Image, classes []string) []string {

@@ -40,8 +40,8 @@ func (j *Job) firstModel(ctx context.Context) (*detector.Model, error) {
 	m := untrained(plan, j.classes, census.Searched)
 	if j.Pruning == nil { // Pruning keeps the vocabularies and the views.
 		j.advise(adviseOnLabels(plan.Scale, j.classes, classes))
-		j.advise(adviseOnStrays(j.images, sizes, j.classes, census.Strays))
 		j.advise(adviseOnNegatives(j.images, j.classes))
+		j.advise(adviseOnStrays(j.images, sizes, j.classes, census.Strays))
 		err = j.learnChannels(ctx, m, plan)
 	}
 	return m, cmp.Or(err, plan.recordIn(m))
