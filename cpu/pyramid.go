@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/kernel"
+	"github.com/fishervec/fishervec/internal/format/raster"
 )
 
 // pyramid is an image's orientation bins at every level. Neighbouring patches
@@ -27,6 +28,9 @@ type levelScratch struct {
 func binsAlong(centres []float32) int { return len(centres) + backend.BinsASide - 1 }
 
 func (d *device) buildPyramid(img backend.Image) *pyramid {
+	if img.Colour != nil {
+		img.Pix = raster.Grey(img.Colour)
+	}
 	p := d.pyramids.take()
 	p.Layout, p.root = img.Layout(img.Width, img.Height), img.Root
 	window := backend.BinWeights()

@@ -120,13 +120,15 @@ func withContext(context cu.CUContext, f func() error) (err error) {
 // batchBytes is the scratch memory that a call aims to use for one batch.
 const batchBytes = 384 << 20
 
+func (c *card) fullScratch() int { return int(min(batchBytes, c.pool.limit/4)) }
+
 // run calls op, which queues work and may be called again from the start. When
 // memory runs out it tries smaller batches, then waits to have the card alone,
 // and then also moves everything that other callers hold to the host.
 func (c *card) run(op func(w *work)) error {
 	c.calls.Add(1)
 	defer c.calls.Add(-1)
-	full := int(min(batchBytes, c.pool.limit/4))
+	full := c.fullScratch()
 	var err error
 	for _, plan := range []attempt{
 		{scratch: full}, {scratch: full / 8},

@@ -27,12 +27,18 @@ type scene struct {
 type origin struct{ row, gaussian int32 }
 
 func (v *vocabulary) Scene(src backend.Source, a backend.Assignment) (backend.Scene, error) {
-	return compute(v.device.pick(), func(w *work) backend.Scene {
-		p := v.patches(w, src, true)
-		s := &scene{card: w.card, components: v.components, dims: v.dims, soft: a.Soft, order: p.order, priorScales: v.priorScales, area: areaOf(src)}
-		s.build(w, p, w.assigner(p.rows, v.mixture(w), a, 1))
-		return s
-	})
+	return compute(v.device.pick(), func(w *work) backend.Scene { return v.scene(w, src, a) })
+}
+
+// scene is ready by the next wait.
+func (v *vocabulary) scene(w *work, src backend.Source, a backend.Assignment) *scene {
+	p := v.patches(w, src, true)
+	s := &scene{
+		card: w.card, components: v.components, dims: v.dims, soft: a.Soft,
+		order: p.order, priorScales: v.priorScales, area: areaOf(src),
+	}
+	s.build(w, p, w.assigner(p.rows, v.mixture(w), a, 1))
+	return s
 }
 
 // areaOf is that of the source's layers, or of its first level, or of the box round the centres.

@@ -88,16 +88,19 @@ func (s *scene) Score(windows backend.Windows, loaded backend.Models) (backend.M
 	if len(scores.Data) == 0 {
 		return scores, nil
 	}
-	regions := backend.Regions(windows.Grid)
-	words := 2*s.components*m.count + regions*(s.components+m.count)
 	return compute(s.card, func(w *work) backend.Matrix {
-		w.batches(scores.Rows, w.batch(scores.Rows, words, 1), func(first, count int) {
+		w.batches(scores.Rows, w.batch(scores.Rows, s.scoreWords(windows, m), 1), func(first, count int) {
 			w.scope(func() {
 				w.download(bytesOf(scores.Data[first*m.count:(first+count)*m.count]), s.pooling(w, windows, first, count).score(m))
 			})
 		})
 		return scores
 	})
+}
+
+// scoreWords is the scratch memory for one window.
+func (s *scene) scoreWords(windows backend.Windows, m *models) int {
+	return 2*s.components*m.count + backend.Regions(windows.Grid)*(s.components+m.count)
 }
 
 func (p pooling) score(m *models) arg {

@@ -58,13 +58,18 @@ func (w *work) pyramid(src backend.Source) pyramid {
 		return p
 	}
 	img := src.Image
-	if img == nil {
+	switch {
+	case img == nil && src.Mosaic.Colours != nil:
+		p.bins = w.colourBins(src.Mosaic.Colours, bins)
+		return p
+	case img == nil:
 		p.bins = w.send(bytesOf(slices.Concat(src.Mosaic.Bins...)))
 		return p
 	}
 	table, grey := w.send(bytesOf(levels)), w.alloc(pixels)
 	p.bins, p.sampling = w.alloc(bins*backend.Orientations), &img.Sampling
-	w.launch("downsample", pixels, w.send(bytesOf(img.Pix)), integer(img.Width), integer(img.Height), table, integer(len(levels)), integer(pixels), grey)
+	w.launch("downsample", pixels, w.grey(img), integer(img.Width), integer(img.Height),
+		table, integer(len(levels)), integer(pixels), grey)
 	w.launch("histograms", bins, grey, table, integer(len(levels)), integer(bins), p.bins)
 	return p
 }

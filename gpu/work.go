@@ -47,6 +47,7 @@ type work struct {
 	scratch   int // bytes to aim for in a batch
 	temporary []buffer
 	parcel    parcel
+	photo     photo
 	queued    bool        // since the last wait
 	made      []*resident // released if the attempt fails
 	used      []*resident // kept on the card until the attempt ends
@@ -86,6 +87,9 @@ func (w *work) scope(f func()) {
 	}
 	if w.temporary = w.temporary[:mark]; w.parcel.index >= mark {
 		w.parcel = parcel{}
+	}
+	if w.photo.index >= mark {
+		w.photo = photo{}
 	}
 }
 

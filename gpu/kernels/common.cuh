@@ -58,3 +58,9 @@ INLINE void addMoments(float4& sum, float2 z, float weight) {
     float x = weight * z.x, y = weight * z.y;
     sum = make_float4(sum.x + x, sum.y + y, fmaf(x, z.x, sum.z), fmaf(y, z.y, sum.w));
 }
+
+// The length that source pixel `source` shares with target pixel `target`, in
+// units of 1/size of a source pixel, where every edge is a whole number.
+INLINE int overlap(int source, int target, int size, int fullSize) {
+    return min((source + 1) * size, (target + 1) * fullSize) - max(source * size, target * fullSize);
+}

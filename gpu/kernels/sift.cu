@@ -16,12 +16,6 @@ struct PatchRow {
     float y;
 };
 
-// The length that source pixel `source` shares with target pixel `target`, in
-// units of 1/size of a source pixel, where every edge is a whole number.
-INLINE float overlap(int source, int target, int size, int fullSize) {
-    return min((source + 1) * size, (target + 1) * fullSize) - max(source * size, target * fullSize);
-}
-
 // A thread for each pixel of the pyramid: the mean of the area that it covers.
 KERNEL(256) downsample(const float* __restrict__ image, int width, int height, const Level* __restrict__ levels,
                        int levelCount, int pixels, float* __restrict__ pyramid) {

@@ -62,17 +62,13 @@ func (s *Scene) score(boxes []geom.Box, models scorer) (backend.Matrix, error) {
 			s.scoreDense(boxes[i], template, models, total.Row(i))
 		}
 	})
-	windows := s.Tile.Windows(boxes)
-	for channel, scene := range s.Channels {
-		scores, err := scene.Score(windows, models.channels[channel])
-		if err != nil {
-			return total, err
-		}
+	channels, err := feature.Scores(s.Channels, models.channels, s.Tile.Windows(boxes))
+	for _, scores := range channels {
 		for i, v := range scores.Data {
 			total.Data[i] += v
 		}
 	}
-	return total, nil
+	return total, err
 }
 
 // scoreDense adds what each model makes of a window's dense features and template.

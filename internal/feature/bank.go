@@ -142,13 +142,35 @@ func (r run) describe(img *image.RGBA, layers Layers, wanted []Projected) (sourc
 // Scenes quantises an image's patches in each channel. If only some are listed, the others' are nil.
 func (b *Bank) Scenes(img *image.RGBA, layers Layers, a backend.Assignment, only ...int) ([]*Scene, error) {
 	scenes := make([]*Scene, len(b.Channels))
-	err := b.each(img, layers, only, true, func(channel int, src backend.Source) (err error) {
-		whole := b.Vocabularies[channel]
-		if scenes[channel], err = cmp.Or(b.mixtures[channel], whole).Scene(src, a); err == nil {
-			scenes[channel].vocabulary, scenes[channel].places = whole, placesOf(src, b.Channels[channel].Input())
+	var channels []int
+	var requests []backend.SceneRequest
+	var open []*lifetime
+	quantise := func() error {
+		made, err := whileAllOpen(open, func() ([]backend.Scene, error) {
+			return backend.Scenes(b.device.backend, requests, a)
+		})
+		for i, loaded := range made {
+			c := channels[i]
+			scenes[c] = &Scene{
+				lifetime: lifetime{owner: open[i]}, vocabulary: b.Vocabularies[c], loaded: loaded,
+				places: placesOf(requests[i].Source, b.Channels[c].Input()),
+			}
 		}
+		channels, requests, open = nil, nil, nil
 		return err
+	}
+	err := b.each(img, layers, only, true, func(channel int, src backend.Source) error {
+		v := cmp.Or(b.mixtures[channel], b.Vocabularies[channel])
+		channels, open = append(channels, channel), append(open, &v.lifetime)
+		requests = append(requests, backend.SceneRequest{Vocabulary: v.loaded, Source: src})
+		if src.Descriptors.Cols > backend.SIFTDims { // Wide rows are too large to hold while the others are made.
+			return quantise()
+		}
+		return nil
 	})
+	if err == nil {
+		err = quantise()
+	}
 	if err != nil {
 		return nil, errors.Join(err, CloseScenes(scenes))
 	}

@@ -3,6 +3,7 @@ package feature
 import (
 	"errors"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -28,8 +29,19 @@ type lifetime struct {
 }
 
 // whileOpen makes one call to a back end, which must not come back into this package.
-func whileOpen[T any](l *lifetime, call func() (T, error)) (result T, err error) {
-	for ; l != nil; l = l.owner {
+func whileOpen[T any](l *lifetime, call func() (T, error)) (T, error) {
+	return whileAllOpen([]*lifetime{l}, call)
+}
+
+// whileAllOpen locks each lifetime once, and before its owner: a second read lock would deadlock with a waiting Close.
+func whileAllOpen[T any](all []*lifetime, call func() (T, error)) (result T, err error) {
+	order := make([]*lifetime, 0, 8)
+	for _, l := range all {
+		for ; l != nil; l = l.owner {
+			order = append(slices.DeleteFunc(order, func(earlier *lifetime) bool { return earlier == l }), l)
+		}
+	}
+	for _, l := range order {
 		l.mu.RLock()
 		defer l.mu.RUnlock()
 		if l.closed {

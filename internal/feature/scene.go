@@ -25,11 +25,26 @@ func (v *Vocabulary) Scene(src backend.Source, a backend.Assignment) (*Scene, er
 
 // Score returns a row for each window and a column for each model, without building the windows' vectors.
 func (s *Scene) Score(w backend.Windows, scorer *Scorer) (backend.Matrix, error) {
-	if scorer.vocabulary != s.vocabulary {
-		return backend.Matrix{}, errors.New("the scorer and the scene come from different vocabularies")
+	scores, err := Scores([]*Scene{s}, []*Scorer{scorer}, w)
+	if err != nil {
+		return backend.Matrix{}, err
 	}
-	return whileOpen(&scorer.lifetime, func() (backend.Matrix, error) {
-		return whileOpen(&s.lifetime, func() (backend.Matrix, error) { return s.loaded.Score(w, scorer.loaded) })
+	return scores[0], nil
+}
+
+// Scores is Score for each of a photo's channels, in one call of their device.
+func Scores(scenes []*Scene, scorers []*Scorer, w backend.Windows) ([]backend.Matrix, error) {
+	var requests []backend.ScoreRequest
+	var open []*lifetime
+	for i, s := range scenes {
+		if scorers[i].vocabulary != s.vocabulary {
+			return nil, errors.New("the scorer and the scene come from different vocabularies")
+		}
+		requests = append(requests, backend.ScoreRequest{Scene: s.loaded, Models: scorers[i].loaded})
+		open = append(open, &scorers[i].lifetime, &s.lifetime)
+	}
+	return whileAllOpen(open, func() ([]backend.Matrix, error) {
+		return backend.Scores(scenes[0].vocabulary.device.backend, requests, w)
 	})
 }
 

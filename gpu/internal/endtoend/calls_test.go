@@ -31,7 +31,9 @@ func TestACascadeMakesFewCallsOfTheDriver(t *testing.T) {
 	require.NoError(t, err)
 	defer func() { require.NoError(t, detector.Close()) }()
 
-	most := map[standin.Setting]int{standin.Launches(0): 43, standin.Copies: 26, standin.Fills: 1, standin.Sleeps: 11, standin.Allocations: 0}
+	most := map[standin.Setting]int{
+		standin.Launches(0): 43, standin.Copies: 26, standin.Fills: 1, standin.Sleeps: 5, standin.Allocations: 0,
+	}
 	for range 3 { // The first photos bring the models up, and fill the pool.
 		for counter := range most {
 			counter.Swap(0)

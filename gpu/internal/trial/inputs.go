@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"image"
 	"math"
 	"math/rand/v2"
 
@@ -58,6 +59,17 @@ func (in inputs) image() backend.Image {
 		Width: in.width, Height: in.height, Pix: in.vector(in.width*in.height, 0.5, 0.25),
 		Sampling: backend.Sampling{Scales: 15, Factor: 1.2, Staggered: true}, // the mosaic has whole rows
 	}
+}
+
+// pixels are opaque noise.
+func (in inputs) pixels(size image.Point) *image.RGBA {
+	img := image.NewRGBA(image.Rectangle{Max: size})
+	for i := range img.Pix {
+		if img.Pix[i] = uint8(in.random.Uint32()); i%4 == 3 {
+			img.Pix[i] = 255
+		}
+	}
+	return img
 }
 
 func (in inputs) mosaic() *backend.Mosaic {

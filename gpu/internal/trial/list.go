@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
+	"github.com/fishervec/fishervec/internal/feature"
+	"github.com/fishervec/fishervec/internal/feature/colour"
 )
 
 // Size is how much work the trials are.
@@ -50,7 +52,7 @@ const (
 // Trials lists them so that each relies only on the kernels of those before it.
 func (s Size) Trials() []Trial {
 	in := inputs{s, rand.New(rand.NewPCG(1, 2))}
-	all := []Trial{in.sift(), in.posteriors(), in.statistics(), in.entries(), in.dense()}
+	all := []Trial{in.sift(), in.posteriors(), in.statistics(), in.colour(), in.entries(), in.dense()}
 	for _, dims := range []int{usualDims, 100, 140} { // one for each width of the pooling kernels
 		scene, classes := in.scene(dims, dims == 100), []int{in.classes}
 		if dims == usualDims {
@@ -133,6 +135,32 @@ func (in inputs) statistics() Trial {
 					out = append(out, sums(cell)...)
 				}
 				return out, err
+			}
+		},
+	}
+}
+
+// colour has one Gaussian, so that no patch is nearly tied between two.
+func (in inputs) colour() Trial {
+	pixels := in.pixels(image.Pt(in.width, in.height))
+	p, m := in.projection(usualDims), in.mixture(1, usualDims, 1)
+	grey := backend.Image{Width: in.width, Height: in.height, Colour: pixels, Sampling: backend.Sampling{Scales: 1, Factor: 2}}
+	return Trial{
+		Name: "pixels to colour and grey", Tolerance: tolerance,
+		Cost: cost(100*in.width*in.height, in.width*in.height),
+		load: func(r *rig) func() (Result, error) {
+			v, err := r.LoadVocabulary(&p, m)
+			r.keep(v, err)
+			return func() (out Result, _ error) {
+				mosaic := colour.Patches(pixels, feature.Layers{Count: 3, Factor: math.Sqrt2})
+				for _, src := range []backend.Source{{Mosaic: mosaic}, {Image: &grey}} {
+					whole, err := v.Statistics(src, backend.Assignment{}, nil)
+					if err != nil {
+						return nil, err
+					}
+					out = append(out, sums(whole[0])...)
+				}
+				return out, nil
 			}
 		},
 	}
@@ -256,10 +284,7 @@ func (in inputs) step(components int, twinned Kernels) Trial {
 func (in inputs) network() []Trial {
 	trunk, pictures := in.transformer(), make([]*image.RGBA, in.pictures)
 	for i := range pictures {
-		pictures[i] = image.NewRGBA(image.Rectangle{Max: in.tokens.Mul(trunk.Patch)})
-		for j := range pictures[i].Pix {
-			pictures[i].Pix[j] = uint8(in.random.Uint32())
-		}
+		pictures[i] = in.pixels(in.tokens.Mul(trunk.Patch))
 	}
 	at := func(precision backend.Precision) loader {
 		return func(r *rig) func() (Result, error) {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"image"
 	"math"
 	"slices"
 	"sort"
@@ -29,6 +30,8 @@ const (
 type Image struct {
 	Width, Height int
 	Pix           []float32 // in [0, 1], row by row
+	// Colour, unless nil, stands in for Pix, which is then its luma: 0.299 R + 0.587 G + 0.114 B.
+	Colour *image.RGBA
 	Sampling
 }
 

@@ -42,6 +42,7 @@ func Run(t *testing.T, dev backend.Device) {
 	t.Run("TiesAndZeroSums", func(t *testing.T) { testTiesAndZeroSums(t, dev) })
 	t.Run("ImageScene", func(t *testing.T) { testImageScene(t, dev) })
 	t.Run("Mosaic", func(t *testing.T) { testMosaic(t, dev) })
+	t.Run("Together", func(t *testing.T) { testTogether(t, dev) })
 	t.Run("DenseSearch", func(t *testing.T) { testDenseSearch(t, dev) })
 	t.Run("Network", func(t *testing.T) { testNetwork(t, dev) })
 	t.Run("Concurrent", func(t *testing.T) { testConcurrent(t, dev) })

@@ -54,10 +54,7 @@ func (all objects) withPixels() objects {
 }
 
 func randomCloseUp(plan *Plan, random *rand.Rand) (c detector.CloseUp) {
-	c.Zoom, c.Tilt = within(random, plan.ZoomJitter), within(random, plan.TiltJitter)
-	if plan.Sizes != [2]float64{} {
-		c.Zoom = math.Log(plan.Sizes[0]) + random.Float64()*math.Log(plan.Sizes[1]/plan.Sizes[0])
-	}
+	c.Zoom, c.Tilt = plan.randomZoom(random, math.Inf(1)), within(random, plan.TiltJitter)
 	c.Mirrored = plan.Flips && random.IntN(2) == 0
 	if plan.Turns {
 		c.Turns = random.IntN(4)

@@ -45,7 +45,7 @@ type Plan struct {
 	Flips       bool    `json:"flips"`
 	ChooseFlips bool    `json:"choose_flips,omitempty"` // the objects decide Flips
 	Turns       bool    `json:"turns,omitempty"`        // photos are also turned by quarters
-	ZoomJitter  float64 `json:"zoom_jitter,omitempty"`  // the logarithm of a photo's size changes by up to this
+	ZoomJitter  float64 `json:"zoom_jitter,omitempty"`  // the most that the log of a photo's size grows
 	CloseUps    int     `json:"close_ups,omitempty"`    // of objects, from each image and pass
 	TiltJitter  float64 `json:"tilt_jitter,omitempty"`  // they are turned by up to so many radians
 	GammaJitter float64 `json:"gamma_jitter,omitempty"` // and the logarithm of their gamma is up to this

@@ -57,7 +57,7 @@ func Default() *Plan {
 		TilePixels: 5 << 19, Reach: 1.25, MaxOverlap: 384,
 	}
 	rootSIFT := sift.Dense{Scales: 1, Factor: sift.Factor, Root: true, Staggered: true}
-	p.Head = detector.Head{Grid: 4, Padding: 0.1, SizeFeatures: 0.1, Channels: feature.Channels{
+	p.Head = detector.Head{Grid: 4, Padding: 0.1, Channels: feature.Channels{
 		{Name: "sift", Descriptor: rootSIFT, PCADims: 32, Components: 64, Weight: 1},
 		{Name: "colour", Descriptor: colour.Moments{}, PCADims: 32, Components: 16, Weight: 0.16},
 	}}

@@ -1,6 +1,7 @@
 package training
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -65,7 +66,7 @@ func (v view) moved(photo detector.Photo, move func(dataset.Box) dataset.Box) vi
 func viewsOf(plan *Plan, s stage, image int, random *rand.Rand) []detector.View {
 	other := detector.View{Mirrored: plan.Flips && (s.kind == seedPass || (s.round+image)%2 == 1)}
 	if plan.ZoomJitter > 0 {
-		other.Zoom = within(random, plan.ZoomJitter)
+		other.Zoom = plan.randomZoom(random, plan.ZoomJitter) // A larger view would cost time and memory.
 	}
 	if plan.Turns {
 		other.Turns = (image/2 + s.round) % 4
@@ -77,6 +78,15 @@ func viewsOf(plan *Plan, s stage, image int, random *rand.Rand) []detector.View 
 		return []detector.View{{}, other}
 	}
 	return []detector.View{{}}
+}
+
+// randomZoom is the logarithm of one of the plan's Sizes, up to most.
+func (p *Plan) randomZoom(random *rand.Rand, most float64) float64 {
+	if p.Sizes == [2]float64{} {
+		return within(random, p.ZoomJitter)
+	}
+	least := math.Log(p.Sizes[0])
+	return least + random.Float64()*(min(math.Log(p.Sizes[1]), most)-least)
 }
 
 // within is uniform between -limit and limit.

@@ -4,6 +4,7 @@ package colour
 import (
 	"image"
 	"math"
+	"sync"
 
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/kernel"
@@ -17,7 +18,7 @@ import (
 type Moments struct{}
 
 const (
-	finestBin = kernel.ColourBin
+	finestBin = backend.ColourBin
 	levels    = 4
 	planes    = kernel.ColourPlanes
 	dims      = backend.BinsASide * backend.BinsASide * 2 * planes
@@ -37,7 +38,7 @@ func (Moments) Outputs() []feature.Output {
 // Load needs nothing of the device.
 func (Moments) Load(*feature.Device) (feature.Describer, error) {
 	return feature.DescribeFunc(func(img *image.RGBA, layers feature.Layers) (backend.Source, error) {
-		return backend.Source{Mosaic: patches(img, layers)}, nil
+		return backend.Source{Mosaic: Patches(img, layers)}, nil
 	}), nil
 }
 
@@ -51,7 +52,8 @@ type binGrid struct {
 	bins          []moments
 }
 
-func patches(img *image.RGBA, layers feature.Layers) *backend.Mosaic {
+// Patches is what Moments makes of an image.
+func Patches(img *image.RGBA, layers feature.Layers) *backend.Mosaic {
 	m := &backend.Mosaic{}
 	if layers.Count == 0 {
 		grid := finestBins(img)
@@ -62,13 +64,11 @@ func patches(img *image.RGBA, layers feature.Layers) *backend.Mosaic {
 		return m
 	}
 	// A layer's colour is taken from the next smaller one, which has half as many patches.
-	m.Layers = layers.Stack(img.Rect.Size())
+	m.Layers, m.Colours = layers.Stack(img.Rect.Size()), &backend.ColourLayers{Pixels: img}
 	reduce := func(side int) int { return max(1, int(float64(side)/layers.Factor)) }
 	for _, layer := range m.Layers {
 		size := image.Pt(reduce(layer.Width), reduce(layer.Height))
-		img = raster.Resample(img, size, image.Rectangle{Max: size})
-		grid := finestBins(img)
-		level := grid.level(finestBin)
+		level := binGrid{columns: size.X / finestBin, rows: size.Y / finestBin}.level(finestBin)
 		level.Side = level.Side * float32(layer.Width) / float32(size.X)
 		for i, x := range level.Xs {
 			level.Xs[i] = x * float32(layer.Width) / float32(size.X)
@@ -76,8 +76,17 @@ func patches(img *image.RGBA, layers feature.Layers) *backend.Mosaic {
 		for i, y := range level.Ys {
 			level.Ys[i] = layer.Top + y*float32(layer.Height)/float32(size.Y)
 		}
-		m.Add(level, grid.summarize())
+		if m.Add(level, nil); len(m.Levels) > len(m.Colours.Sizes) {
+			m.Colours.Sizes = append(m.Colours.Sizes, size)
+		}
 	}
+	m.Colours.Bins = sync.OnceValue(func() (bins [][]float32) {
+		for _, size := range m.Colours.Sizes {
+			img = raster.Resample(img, size, image.Rectangle{Max: size})
+			bins = append(bins, finestBins(img).summarize())
+		}
+		return bins
+	})
 	return m
 }
 

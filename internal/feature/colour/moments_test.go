@@ -16,7 +16,7 @@ import (
 func TestColourPatchesOfAFlatImage(t *testing.T) {
 	img := image.NewRGBA(image.Rect(0, 0, 44, 40))
 	draw.Draw(img, img.Rect, image.NewUniform(color.RGBA{255, 51, 0, 255}), image.Point{}, draw.Src)
-	mosaic := patches(img, feature.Layers{})
+	mosaic := Patches(img, feature.Layers{})
 	require.Equal(t, 5*5+1, mosaic.Patches)
 	require.Equal(t, []backend.Point{{X: 30, Y: 30}, {X: 20, Y: 20}}, mosaic.Centres()[24:])
 	descriptors := make([]float32, mosaic.Patches*dims)

@@ -9,7 +9,6 @@ import (
 	"github.com/fishervec/fishervec/internal/compute/backend"
 	"github.com/fishervec/fishervec/internal/compute/check"
 	"github.com/fishervec/fishervec/internal/feature"
-	"github.com/fishervec/fishervec/internal/format/raster"
 )
 
 const (
@@ -46,7 +45,7 @@ func (Dense) Outputs() []feature.Output {
 // Load needs nothing of the device.
 func (d Dense) Load(*feature.Device) (feature.Describer, error) {
 	return feature.DescribeFunc(func(img *image.RGBA, layers feature.Layers) (backend.Source, error) {
-		grey := backend.Image{Width: img.Rect.Dx(), Height: img.Rect.Dy(), Pix: raster.Grey(img)}
+		grey := backend.Image{Width: img.Rect.Dx(), Height: img.Rect.Dy(), Colour: img}
 		grey.Scales, grey.Factor, grey.Root, grey.Staggered = d.Scales, d.Factor, d.Root, d.Staggered
 		grey.Layers, grey.LayerFactor = layers.Count, layers.Factor
 		return backend.Source{Image: &grey}, nil

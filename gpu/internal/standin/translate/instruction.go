@@ -20,6 +20,7 @@ var expressions = map[string]string{
 	"popc": "__builtin_popcount(A)", "brev": "reversed(A)", "bfind.shiftamt": "A ? __builtin_clz(A) : -1",
 	"prmt": "permuted(A, B, C)", "bfi": "inserted(A, B, C, D)",
 	"fma.rn": "fmaf(A, B, C)", "fma.rm": "fmaDown(A, B, C)",
+	"sub.rn": "A - B", "mul.rn": "A * B", "div.rn": "A / B", "sqrt.rn": "sqrtf(A)",
 	"div.full": "approximate(f64(A) / B)", "rcp.approx": "approximate(1.0 / A)", "ex2.approx": "approximate(exp2(f64(A)))",
 	"sqrt.approx": "approximate(sqrt(f64(A)))", "rsqrt.approx": "approximate(1 / sqrt(f64(A)))",
 	"setp.eq": "A == B", "setp.ne": "A < B || A > B", "setp.lt": "A < B", "setp.le": "A <= B", "setp.gt": "A > B", "setp.ge": "A >= B",
