@@ -105,13 +105,13 @@ func TestOnlyACascadeDecodesALargeJPEGReduced(t *testing.T) {
 	require.NoError(t, err)
 
 	run := func(d *detect.Detector, s detect.Source) (found []dataset.Detection) {
-		c := detect.StreamConfig{Options: detect.Options{MaxDetections: 1}}
+		c := detect.StreamConfig{Options: detect.Options{Threshold: 0.5}}
 		require.NoError(t, d.DetectStream(t.Context(), slices.Values([]detect.Source{s}), c, func(r detect.StreamResult, err error) error {
 			require.Equal(t, whole.Bounds().Max, image.Pt(r.Width, r.Height))
 			found = r.Detections
 			return err
 		}))
-		require.Len(t, found, 1)
+		require.NotEmpty(t, found)
 		return found
 	}
 	file, decoded := detect.Source{Name: path}, detect.Source{Image: func() (image.Image, error) { return whole, nil }}
@@ -120,7 +120,11 @@ func TestOnlyACascadeDecodesALargeJPEGReduced(t *testing.T) {
 
 	reduced, full := run(cascade, file), run(cascade, decoded)
 	require.NotEqual(t, full, reduced)
-	require.Greater(t, reduced[0].Box.IoU(full[0].Box), 0.9)
+	require.Len(t, reduced, len(full))
+	for _, want := range full { // Objects that are all but sure may change places.
+		isSame := func(d dataset.Detection) bool { return d.Class == want.Class && d.Box.IoU(want.Box) > 0.9 }
+		require.True(t, slices.ContainsFunc(reduced, isSame), "%v is not among %v", want, reduced)
+	}
 	require.Equal(t, reduced, run(cascade, detect.Source{Name: "upload", Data: data, DrawTo: drawing}))
 	drawn, err := dataset.ReadImage(drawing)
 	require.NoError(t, err)

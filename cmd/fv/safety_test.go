@@ -113,13 +113,14 @@ func TestNamesOfOurChoiceReplaceOnlyOurFiles(t *testing.T) {
 }
 
 func TestNoFlagLosesAValue(t *testing.T) {
+	valid := map[string]string{"size": "1G", "I/N": "0/1", "duration": "1s", "LEAST,MOST": "1,1"}
 	for _, command := range (&app{}).root().Commands() {
 		command.InheritedFlags() // merges them
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			if _, isList := flag.Value.(pflag.SliceValue); isList || flag.NoOptDefVal != "" {
 				return
 			}
-			value := map[string]string{"size": "1G", "I/N": "0/1", "duration": "1s"}[flag.Value.Type()]
+			value := valid[flag.Value.Type()]
 			if first, _, isChoice := strings.Cut(flag.Value.Type(), "|"); isChoice {
 				value = first
 			} else if value == "" {
