@@ -10,6 +10,7 @@ import (
 	"image"
 	"log"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/fishervec/fishervec/dataset"
@@ -96,13 +97,13 @@ func (p *profile) addPhoto(im dataset.Image) {
 
 func (p *profile) addScene(scene *detector.Scene) (searches []detector.Search) {
 	m := p.detector.Model()
-	classes := len(m.Classes)
+	classes, locators := len(m.Classes), len(m.Locators())
 	for i, c := range m.Channels {
 		patches := float64(len(scene.Channels[i].Centres()))
 		p.scene.items += patches
 		p.scene.operations += patches * float64(2*c.Input().Dims*c.Dims()+4*c.Dims()*c.Components)
 		if c.Name == m.Dense.Channel {
-			p.first.operations += patches * float64(2*classes*backend.VoteCells*backend.VoteDims)
+			p.first.operations += patches * float64(2*locators*backend.VoteCells*backend.VoteDims)
 			for _, place := range scene.FirstStage().Slides() {
 				s := scene.FirstStage().Slide(place)
 				p.first.items += float64(s.Columns * s.Rows)
@@ -121,18 +122,27 @@ func (p *profile) addScene(scene *detector.Scene) (searches []detector.Search) {
 	count(&p.scoring, windows, classes)
 	scoring := p.scoring.add(func() { must(scene.Margins(windows)) })
 	p.regression.seconds += best(func() { searches = must(scene.Search(context.Background(), windows)) }) - scoring
-	for _, search := range searches {
-		var moved []dataset.Box
-		for _, c := range search.Final {
-			moved = append(moved, c.Window)
-		}
-		count(&p.regression, moved, 1+len(detector.Offsets{}))
+	for group := range slices.Chunk(searches, classes/locators) {
+		count(&p.regression, movedWindows(group, windows), len(group)+len(detector.Offsets{}))
 	}
 	return searches
 }
 
+// movedWindows lists what regression made for classes that share it. It lacks those that no class kept.
+func movedWindows(searches []detector.Search, given []dataset.Box) (moved []dataset.Box) {
+	for _, search := range searches {
+		for _, c := range search.Final {
+			if !slices.Contains(given, c.Window) && !slices.Contains(moved, c.Window) {
+				moved = append(moved, c.Window)
+			}
+		}
+	}
+	return moved
+}
+
 func main() {
-	model, data := flag.String("model", "", "a detector"), flag.String("data", "", "a dataset, whose test photos are timed")
+	model := flag.String("model", "", "a detector")
+	data := flag.String("data", "", "a dataset, whose test photos are timed")
 	flag.Parse()
 
 	dev := must(feature.DeviceOf(must(fv.OpenWith(fv.DeviceConfig{Target: fv.CPU, Threads: 1}))))
@@ -148,8 +158,9 @@ func main() {
 		name string
 		stage
 	}{
-		{"decoding", p.decoding}, {"resampling", p.resampling}, {"patches, PCA and assignment", p.scene}, {"first stage", p.first},
-		{"Fisher vectors and templates of the survivors", p.scoring}, {"regression", p.regression}, {"suppression", p.suppress},
+		{"decoding", p.decoding}, {"resampling", p.resampling}, {"patches, PCA and assignment", p.scene},
+		{"first stage", p.first}, {"Fisher vectors and templates of the survivors", p.scoring},
+		{"regression", p.regression}, {"suppression", p.suppress},
 	} {
 		items, bound := "", ""
 		if row.items > 0 {
