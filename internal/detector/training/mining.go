@@ -2,6 +2,7 @@ package training
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/fishervec/fishervec/dataset"
@@ -17,11 +18,16 @@ func (p *picker) mine(class int, s detector.Search) {
 	p.mineHardNegatives(class, s.Windows, p.quota.mined/3)
 
 	// Regression leaves boxes unlike any proposal, and its next step has to know them.
-	var settled []dataset.Box
+	var settled, withinMargin []dataset.Box
 	for _, c := range detector.NMS(s.Moved, positiveOverlap, p.plan.Suppression.Limit()) {
 		settled = append(settled, c.Window)
+		if c.Margin < 1 {
+			withinMargin = append(withinMargin, c.Window)
+		}
 	}
 	p.pickWhere(class, regression, settled, regressionMined, p.plan.NegativeOverlap, positiveOverlap)
+	slices.Reverse(withinMargin)
+	p.pickWhere(class, positive, withinMargin, p.plan.HardPositives, positiveOverlap, math.Inf(1))
 }
 
 // mineHardNegatives picks the n best-scoring distinct false positives, of those that are not beyond the margin already.

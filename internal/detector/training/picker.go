@@ -12,7 +12,7 @@ import (
 // quota is what one tile of one view gives one class. Crowded images would otherwise swamp the rest, and the disk.
 type quota struct {
 	positives int
-	varied    int // objects that also give regression examples
+	varied    int // objects that also give moved positives, near misses and regression examples
 	random    int // negatives
 	mined     int // hard negatives
 	first     int // the first stage's negatives
@@ -54,7 +54,11 @@ const (
 const (
 	positiveOverlap   = 0.7
 	regressionOverlap = 0.35
+	nearMissOverlap   = 0.15
 )
+
+// jitter is the deviation of a moved positive's offsets.
+const jitter = 0.06
 
 // Mined negatives overlap each other by no more than this.
 const distinctOverlap = 0.3
@@ -144,9 +148,18 @@ func (p *picker) seed(windows []dataset.Box) {
 		for _, o := range firstOf(examples, p.quota.positives) {
 			p.pickObject(class, o.Box)
 		}
+		varied := firstOf(examples, p.quota.varied)
+		for _, o := range varied {
+			for range p.plan.Jitters {
+				if moved := p.perturb(o.Box, jitter); moved.IoU(o.Box) >= positiveOverlap {
+					p.pick(class, positive, moved)
+				}
+			}
+		}
+		p.pickWhere(class, negative, windows, p.plan.NearMisses*len(varied), nearMissOverlap, p.plan.NegativeOverlap)
 		if p.plan.Regression.Steps > 0 {
 			least := max(regressionOverlap, p.plan.NegativeOverlap)
-			p.pickWhere(class, regression, windows, regressionSeeds*min(len(examples), p.quota.varied), least, 1)
+			p.pickWhere(class, regression, windows, regressionSeeds*len(varied), least, 1)
 		}
 	}
 }

@@ -36,6 +36,9 @@ type Plan struct {
 	Mined               int     `json:"mined"`                           // negatives from each image, class and round
 	FirstStageNegatives int     `json:"first_stage_negatives,omitempty"` // from each view, at random or mined
 	NegativeOverlap     float64 `json:"negative_overlap"`                // IoU under which a window is a negative
+	Jitters             int     `json:"jitters,omitempty"`               // slightly moved positives, for each varied object
+	NearMisses          int     `json:"near_misses,omitempty"`           // negatives that overlap it a little
+	HardPositives       int     `json:"hard_positives,omitempty"`        // well-placed detections that score least, from each view
 	// With ScaledQuotas, an image gives fewer examples in a large set and more in a small one.
 	ScaledQuotas bool `json:"scaled_quotas,omitempty"`
 	// With SharedNegatives, classes learn from each other's objects and hard negatives.
@@ -126,6 +129,9 @@ func (p *Plan) Check() error {
 		check.Range("mined negatives", p.Mined, 0, 1000),
 		check.Range("the first stage's negatives", p.FirstStageNegatives, 0, 1000),
 		check.Range("negative overlap", p.NegativeOverlap, 0.01, 1),
+		check.Range("jitters", p.Jitters, 0, 100),
+		check.Range("near misses", p.NearMisses, 0, 100),
+		check.Range("hard positives", p.HardPositives, 0, 100),
 		check.Range("zoom jitter", p.ZoomJitter, 0, 1),
 		check.Range("close-ups", p.CloseUps, 0, 100),
 		check.Range("tilt jitter", p.TiltJitter, 0, 1),

@@ -44,6 +44,7 @@ func Default() *Plan {
 	p := &Plan{
 		Preset: "default", TinySide: 23, UsualSide: 500, FineBin: 4, Survivors: 150,
 		Rounds: 2, Mined: 6, FirstStageNegatives: 30, NegativeOverlap: 0.45,
+		Jitters: 1, NearMisses: 1, HardPositives: 2,
 		ScaledQuotas: true, SharedNegatives: true, ChooseRescoring: true,
 		Flips: true, ChooseFlips: true, ZoomJitter: 0.3, Sizes: usualSizes,
 		CloseUps: 4, TiltJitter: 0.2, GammaJitter: 0.5,
@@ -63,14 +64,14 @@ func Default() *Plan {
 	}}
 	p.Selective = selective.Settings{Side: 500}
 	p.Dense = dense.Settings{
-		Channel: "sift", CoarseBin: 6, SideStep: math.Sqrt2, AspectStep: 2, Overhang: 0.75,
+		Channel: "sift", CoarseBin: 6, SideStep: math.Sqrt2, AspectStep: math.Sqrt2, Overhang: 0.75,
 		MinMargin: -0.85, Overlap: 0.6, MinSurvivors: 8, Crowd: dense.Crowd{Margin: 0.25, Overlap: 0.25, PerObject: 3},
 		PeaksPerSurvivor: 3, SharedPeaks: 1000, MinPeaks: 200, MaxPeaks: 1 << 16,
 	}
 	p.Regression = detector.Regression{
-		Steps: 2, Overlap: 0.7, Windows: 50, Megapixels: usualMegapixels,
+		Steps: 2, Overlap: 0.85, Windows: 80, Megapixels: usualMegapixels,
 		Crowd: dense.Crowd{Margin: -0.25, Overlap: 0.25, PerObject: 3},
-		Least: 20, MinMargin: -0.6, CandidateMargin: -1,
+		Least: 20, MinMargin: -1.2, CandidateMargin: -1.2,
 	}
 	p.Suppression = detector.Suppression{
 		Overlap: 0.4, VoteOverlap: 0.5, VoteSharpness: 3, Support: 0.25,
