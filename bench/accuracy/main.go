@@ -167,9 +167,6 @@ func (r run) split() (train, score *dataset.Set, err error) {
 		}
 		side.Images = append(side.Images, im)
 	}
-	if r.most > 0 {
-		train.Images = spaced(train.Images, r.most)
-	}
 	return train, score, nil
 }
 
@@ -226,6 +223,9 @@ func (r run) do(ctx context.Context) (err error) {
 	train, score, err := r.split()
 	if err != nil {
 		return err
+	}
+	if r.most > 0 {
+		train.Images = spaced(train.Images, r.most)
 	}
 	opened, err := fv.OpenWith(r.device)
 	if err != nil {
