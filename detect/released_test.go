@@ -27,7 +27,7 @@ func TestStoredDetectorsGiveTheirSavedOutput(t *testing.T) {
 	for _, name := range []string{
 		"v1/detector-paper", "v1/detector-default", "v1/detector-pruned",
 		"v2/detector-default", "v2/detector-fixed", "v2/detector-pruned", "v2/detector-template", "v2/detector-rescored",
-		"v3/detector-default", "v3/detector-paper",
+		"v3/detector-default", "v3/detector-paper", "v3/detector-deep",
 	} {
 		path := fixture.Own(t, name)
 		text, err := os.ReadFile(path + ".jsonl")
