@@ -36,7 +36,8 @@ func Deep(weights *network.Weights) *Plan {
 const (
 	// leastNetworkScale keeps small objects about a token wide, however large their images.
 	leastNetworkScale = 0.5
-	// Tokens are too coarse to find a class whose median object has a side under tokenedSide. SIFT then does.
+	// Tokens are too coarse to find a class whose median object has a side under tokenedSide,
+	// or whose small ones are narrower than a token. SIFT then does.
 	tokenedSide = 36
 )
 
@@ -58,6 +59,9 @@ func (p *Plan) fitNetwork(a *detector.Architecture, classes [][]sighting) {
 		if t, isDeep := c.Descriptor.(network.Tokens); isDeep {
 			t.Scale = min(max(math.Round(100*p.NetworkSide/usual)/100, leastNetworkScale), 1)
 			a.Channels[i].Descriptor = t
+			if smallestSide(a.Scale, classes)*t.Scale < float64(t.Weights.Patch) {
+				a.Dense.Channel = a.Channels[0].Name
+			}
 		}
 	}
 }

@@ -68,18 +68,24 @@ func TestAWindowsVectorHasALimit(t *testing.T) {
 func TestTheNetworksPartFollowsTheLabels(t *testing.T) {
 	weights, err := network.Open(fixture.Own(t, "reference", "tiny-dinov2"))
 	require.NoError(t, err)
-	choose := func(objectSide float64, imageSide int) (firstStage string, scale float64) {
+	choose := func(imageSide int, objectSides ...float64) (firstStage string, scale float64) {
+		var objects []sighting
+		for _, side := range objectSides {
+			objects = append(objects, sighting{detector.Shape{side, side}, image.Pt(imageSide, imageSide)})
+		}
 		p := Deep(weights)
-		p.Architecture = p.architecture([][]sighting{
-			{{detector.Shape{objectSide, objectSide}, image.Pt(imageSide, imageSide)}},
-		})
+		p.Architecture = p.architecture([][]sighting{objects})
 		tokens, _ := p.Tokens()
 		return p.Dense.Channel, tokens.Scale
 	}
-	firstStage, scale := choose(100, 500)
+	firstStage, scale := choose(500, 100)
 	require.Equal(t, "tokens", firstStage)
 	require.InDelta(t, 1, scale, 0)
-	firstStage, scale = choose(23, 800)
+	firstStage, scale = choose(800, 23)
 	require.Equal(t, "sift", firstStage)
 	require.InDelta(t, 0.65, scale, 0)
+	firstStage, _ = choose(800, 23, 23, 50, 50, 50, 50)
+	require.Equal(t, "tokens", firstStage)
+	firstStage, _ = choose(1920, 23, 23, 50, 50, 50, 50)
+	require.Equal(t, "sift", firstStage, "at half the scale, the small ones are under a token")
 }
