@@ -25,11 +25,13 @@ func TestAHandfulOfImagesGivesUsableThresholds(t *testing.T) {
 func TestAFoldWithFewOfAClassDoesNotSilenceIt(t *testing.T) {
 	set, err := dataset.Open(fixture.Shared(t, "datasets", "bccd"), dataset.Options{Split: "all"})
 	require.NoError(t, err)
-	train, unseen := &dataset.Set{Classes: set.Classes}, &dataset.Set{Classes: set.Classes, Images: set.Images[:12]}
+	train, unseen := &dataset.Set{Classes: set.Classes}, &dataset.Set{Classes: set.Classes}
 	for _, im := range set.Images {
 		switch im.ID[len(im.ID)-3:] {
 		case "053", "126", "148", "242", "267", "270", "294", "342", "364", "368":
 			train.Images = append(train.Images, im)
+		default: // A photo has one white cell, and F1 over a dozen would turn on a single detection.
+			unseen.Images = append(unseen.Images, im)
 		}
 	}
 	require.Len(t, train.Images, 10)
