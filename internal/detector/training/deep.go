@@ -44,25 +44,25 @@ const (
 // fitNetwork lets the network see a usual photo with a longer side of at most NetworkSide,
 // and says whether it feeds the first stage.
 func (p *Plan) fitNetwork(a *detector.Architecture, classes [][]sighting) {
-	if p.NetworkSide == 0 {
+	tokens, isDeep := p.Tokens()
+	if !isDeep || p.NetworkSide == 0 {
 		return
-	}
-	for _, objects := range classes {
-		if quantile(objects, 0.5, func(s sighting) float64 { return s.nominal(a.Scale).Side() }) < tokenedSide {
-			a.Dense.Channel = a.Channels[0].Name
-		}
 	}
 	usual := quantile(slices.Concat(classes...), 0.5, func(s sighting) float64 {
 		return a.PhotoSide(s.Image) * a.WorkingScale(s.Image)
 	})
+	scale := min(max(math.Round(100*p.NetworkSide/usual)/100, leastNetworkScale), 1)
 	for i, c := range a.Channels {
-		if t, isDeep := c.Descriptor.(network.Tokens); isDeep {
-			t.Scale = min(max(math.Round(100*p.NetworkSide/usual)/100, leastNetworkScale), 1)
+		if t, is := c.Descriptor.(network.Tokens); is {
+			t.Scale = scale
 			a.Channels[i].Descriptor = t
-			if smallestSide(a.Scale, classes)*t.Scale < float64(t.Weights.Patch) {
-				a.Dense.Channel = a.Channels[0].Name
-			}
 		}
+	}
+	isSmall := func(objects []sighting) bool {
+		return quantile(objects, 0.5, func(s sighting) float64 { return s.nominal(a.Scale).Side() }) < tokenedSide
+	}
+	if slices.ContainsFunc(classes, isSmall) || smallestSide(a.Scale, classes)*scale < float64(tokens.Weights.Patch) {
+		a.Dense.Channel = a.Channels[0].Name
 	}
 }
 
