@@ -22,6 +22,7 @@ import (
 	"github.com/fishervec/fishervec/internal/detector"
 	"github.com/fishervec/fishervec/internal/detector/training"
 	"github.com/fishervec/fishervec/internal/feature"
+	"github.com/fishervec/fishervec/internal/format/raster"
 	"github.com/fishervec/fishervec/internal/learn/gmm"
 )
 
@@ -74,7 +75,9 @@ func paper() *detector.Model { return &detector.Model{Architecture: training.Pap
 func newPhoto(path string, img image.Image, m *detector.Model) photo {
 	p := must.Get(detector.NewPhoto(img, m.Scale, 0))
 	sources := must.Get(must.Get(m.Channels[0].Descriptor.Load(nil)).Describe(p.Pixels(), feature.Layers{}))
-	return photo{p, m.Tiles(p)[0], path, *sources[0].Image, m.Propose(p, nil)}
+	grey := *sources[0].Image
+	grey.Pix, grey.Colour = raster.Grey(grey.Colour), nil // The peers take grey pixels.
+	return photo{p, m.Tiles(p)[0], path, grey, m.Propose(p, nil)}
 }
 
 func newBench(o options) *bench {
