@@ -61,6 +61,9 @@ $(LINTERS)/golangci-lint:
 	micromamba create -q -y -p $(dir $(LINTERS)) --override-channels -c conda-forge \
 		golangci-lint=2.12.2 python=3.12 ruff mypy numpy shellcheck
 
+# The linter's cache finds results by content but holds their paths, so one that is shared
+# looks for nolint comments in another checkout, which may be gone.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 # The cuda tag changes no file outside gpu.
 lint: $(LINTERS)/golangci-lint cuda-tools
 	go mod tidy -diff
