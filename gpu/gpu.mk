@@ -86,9 +86,11 @@ standin: cuda-tools
 test-cuda: standin
 	$(MAKE) -j2 test-cuda-suite test-cuda-rest test-cuda-callers test-cuda-race
 
-CUDA_TEST = FV_DOWNLOAD= $(CUDA_ENV) $(STANDIN_ENV) FV_NVCC='$(NVCC)' go test -count=1 -vet=off -tags cuda
+CUDA_TEST = $(CUDA_ENV) $(STANDIN_ENV) FV_NVCC='$(NVCC)' go test -count=1 -vet=off -tags cuda
 test-cuda-suite: ; $(CUDA_TEST) ./gpu/ -run '^TestSuite$$'
 test-cuda-rest: ; $(CUDA_TEST) ./gpu/ -skip '^TestSuite$$'
+# The real network is too slow on the stand-in for whole photos.
+test-cuda-callers: export FV_DOWNLOAD :=
 test-cuda-callers:
 	$(CUDA_TEST) ./gpu/internal/endtoend ./fv ./internal/report/evidence -skip Awkward
 	$(CUDA_TEST) ./cmd/fv -run TestDevices

@@ -14,6 +14,7 @@ import (
 	"github.com/fishervec/fishervec/internal/compute/backendtest"
 	"github.com/fishervec/fishervec/internal/compute/fixture"
 	"github.com/fishervec/fishervec/internal/format/dinov2"
+	"github.com/fishervec/fishervec/internal/format/hub"
 )
 
 func TestATinyNetworkEqualsTransformers(t *testing.T) {
@@ -21,6 +22,19 @@ func TestATinyNetworkEqualsTransformers(t *testing.T) {
 	require.NoError(t, err)
 	outputs := fixture.Own(t, "reference", "tiny-dinov2.safetensors")
 	backendtest.CheckTransformers(t, openExact(t), trunk, outputs, image.Pt(98, 42), 1)
+}
+
+// At one token of this picture, transformers' own rounding takes up all of the 1e-3.
+func TestTheSmallModelEqualsFloat64(t *testing.T) {
+	outputs, small := fixture.Shared(t, "reference", "dinov2.safetensors"), dinov2.Published()["small"]
+	fixture.MayDownload(t)
+	client, err := hub.FromEnvironment("")
+	require.NoError(t, err)
+	path, err := client.Fetch(t.Context(), small.File)
+	require.NoError(t, err)
+	trunk, err := small.Open(path)
+	require.NoError(t, err)
+	backendtest.CheckFloat64(t, openExact(t), trunk, outputs, image.Pt(154, 98), 6)
 }
 
 func TestTokensAreTheSameInLittleMemory(t *testing.T) {

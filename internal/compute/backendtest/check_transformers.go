@@ -18,20 +18,40 @@ import (
 func CheckTransformers(
 	t *testing.T, dev backend.Device, trunk *backend.Transformer, path string, size image.Point, block int,
 ) {
+	checkTaps(t, dev, trunk, storedPicture(t, path, size), block, [][][]float64{
+		norm64(widenRows(fixture.Matrix(t, path, fmt.Sprint("block", block))), trunk.LastNorm, trunk.Epsilon),
+		widenRows(fixture.Matrix(t, path, "output")),
+	})
+}
+
+// CheckFloat64 is CheckTransformers on the same picture, against the trunk in float64.
+func CheckFloat64(
+	t *testing.T, dev backend.Device, trunk *backend.Transformer, path string, size image.Point, block int,
+) {
+	picture := storedPicture(t, path, size)
+	taps := tokens64(trunk, picture)
+	checkTaps(t, dev, trunk, picture, block, [][][]float64{taps[block-1], taps[len(taps)-1]})
+}
+
+func storedPicture(t *testing.T, path string, size image.Point) *image.RGBA {
 	picture := image.NewRGBA(image.Rectangle{Max: size})
 	for i, level := range fixture.Matrix(t, path, "image").Data {
 		picture.Pix[i/3*4+i%3] = uint8(level)
 	}
-	rows := func(m backend.Matrix) (x [][]float64) {
-		for i := range m.Rows {
-			x = append(x, widen(m.Row(i)))
-		}
-		return x
+	return picture
+}
+
+func widenRows(m backend.Matrix) (x [][]float64) {
+	for i := range m.Rows {
+		x = append(x, widen(m.Row(i)))
 	}
-	wanted := [][][]float64{
-		norm64(rows(fixture.Matrix(t, path, fmt.Sprint("block", block))), trunk.LastNorm, trunk.Epsilon),
-		rows(fixture.Matrix(t, path, "output")),
-	}
+	return x
+}
+
+// checkTaps takes the tokens that are wanted after block, and after the last.
+func checkTaps(
+	t *testing.T, dev backend.Device, trunk *backend.Transformer, picture *image.RGBA, block int, wanted [][][]float64,
+) {
 	for _, p := range []backend.Precision{backend.Float32, backend.Fast} {
 		network, err := dev.LoadNetwork(trunk, p)
 		require.NoError(t, err)
@@ -41,7 +61,7 @@ func CheckTransformers(
 		for tap, want := range wanted {
 			requireShape(t, got[0][tap], len(want), trunk.Dims)
 			var cosine, worst float64
-			for i, token := range rows(got[0][tap]) {
+			for i, token := range widenRows(got[0][tap]) {
 				lengths := floats.Norm(token, 2) * floats.Norm(want[i], 2)
 				cosine += floats.Dot(token, want[i]) / lengths / float64(len(want))
 				worst = max(worst, floats.Distance(token, want[i], math.Inf(1)))
