@@ -30,9 +30,7 @@ func TestTheSmallModelEqualsFloat64(t *testing.T) {
 	fixture.MayDownload(t)
 	client, err := hub.FromEnvironment("")
 	require.NoError(t, err)
-	path, err := client.Fetch(t.Context(), small.File)
-	require.NoError(t, err)
-	trunk, err := small.Open(path)
+	trunk, err := small.Fetch(t.Context(), client)
 	require.NoError(t, err)
 	backendtest.CheckFloat64(t, openExact(t), trunk, outputs, image.Pt(154, 98), 6)
 }

@@ -49,7 +49,7 @@ func main() {
 		area := image.Rect(0, 0, 448, 336)
 		photos = append(photos, raster.Resample(must(imagefile.Open(path)), area.Max, area))
 	}
-	trunk := must(model.Open(must(must(hub.FromEnvironment("")).Fetch(context.Background(), model.File))))
+	trunk := must(model.Fetch(context.Background(), must(hub.FromEnvironment(""))))
 	dev, batch := cpu.Open(backend.CPUOptions{Set: isa.Best() - isa.Set(*lower), Pool: parallel.NewPool(*threads)}), 1
 	if *card {
 		dev, batch = must(gpu.Open(backend.GPUOptions{})), len(photos)

@@ -37,15 +37,11 @@ func Fetch(ctx context.Context, client hub.Client, name string) (*Weights, error
 	if !ok {
 		return nil, fmt.Errorf("there is no network %q; want small or base", name)
 	}
-	path, err := client.Fetch(ctx, model.File)
+	t, err := model.Fetch(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	t, err := model.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return newWeights(path, t)
+	return newWeights(model.File.Repository, t)
 }
 
 func newWeights(name string, t *backend.Transformer) (*Weights, error) {

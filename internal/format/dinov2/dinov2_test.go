@@ -76,9 +76,7 @@ func TestTheSmallModelEqualsTransformers(t *testing.T) {
 	fixture.MayDownload(t)
 	client, err := hub.FromEnvironment("")
 	require.NoError(t, err)
-	path, err := client.Fetch(t.Context(), small.File)
-	require.NoError(t, err)
-	transformer, err := small.Open(path)
+	transformer, err := small.Fetch(t.Context(), client)
 	require.NoError(t, err)
 	for _, set := range isa.Available() {
 		backendtest.CheckTransformers(t, cpu.Open(backend.CPUOptions{Set: set}), transformer, outputs,

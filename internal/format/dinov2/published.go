@@ -1,11 +1,25 @@
 package dinov2
 
-import "github.com/fishervec/fishervec/internal/format/hub"
+import (
+	"context"
+
+	"github.com/fishervec/fishervec/internal/compute/backend"
+	"github.com/fishervec/fishervec/internal/format/hub"
+)
 
 // Model is one that Meta publishes, at a fixed revision.
 type Model struct {
 	Config
 	File hub.File
+}
+
+// Fetch reads the model from the client's cache, after downloading it if need be.
+func (m Model) Fetch(ctx context.Context, client hub.Client) (*backend.Transformer, error) {
+	path, err := client.Fetch(ctx, m.File)
+	if err != nil {
+		return nil, err
+	}
+	return m.Open(path)
 }
 
 // Published has the models that can be asked for by name.
